@@ -1,0 +1,76 @@
+// Builds dist/. The OpenTelemetry packages on the start-up path are inlined: one file loads far faster than hundreds.
+import { build } from 'esbuild';
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+
+const require = createRequire(import.meta.url);
+const { name, version } = require('../package.json');
+const inlined = new Set();
+
+async function bundle(entry, options) {
+  const result = await build({
+    entryPoints: [entry],
+    bundle: true,
+    platform: 'node',
+    format: 'cjs',
+    target: 'node20',
+    metafile: true,
+    legalComments: 'none',
+    logLevel: 'warning',
+    // The API holds the state that all OpenTelemetry code shares. gRPC is loaded only if it is asked for.
+    external: [name, '@opentelemetry/api', '@grpc/*'],
+    ...options,
+  });
+  for (const { inputs } of Object.values(result.metafile.outputs)) {
+    for (const input of Object.keys(inputs)) inlined.add(/^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]);
+  }
+  return result;
+}
+
+async function threadSource(entry, format) {
+  const { outputFiles } = await bundle(entry, { format, write: false, minify: true, external: [] });
+  return JSON.stringify(outputFiles[0].text);
+}
+
+function licenceOf(directory) {
+  const manifest = JSON.parse(readFileSync(join(directory, 'package.json'), 'utf8'));
+  const file = readdirSync(directory).find((entry) => /^licen[cs]e/i.test(entry));
+  return {
+    title: `${manifest.name} ${manifest.version} (${manifest.license})`,
+    text: readFileSync(join(directory, file), 'utf8'),
+  };
+}
+
+function writeNotices() {
+  const titlesByText = new Map();
+  for (const { title, text } of [...inlined].filter(Boolean).toSorted().map(licenceOf)) {
+    titlesByText.set(text, [...(titlesByText.get(text) ?? []), title]);
+  }
+  const sections = [...titlesByText].map(([text, titles]) => `${titles.join('\n')}\n\n${text}`);
+  writeFileSync(
+    'dist/THIRD-PARTY-NOTICES.txt',
+    ['These packages are inlined in this directory.', ...sections].join('\n\n----\n\n'),
+  );
+}
+
+rmSync('dist', { recursive: true, force: true });
+await bundle('src/index.ts', {
+  outfile: 'dist/index.js',
+  define: {
+    // Inlined ES modules use it only to make a `require`.
+    'import.meta.url': '__filename',
+    BUNDLED_LOADER_THREAD: await threadSource('src/instrumentation/loader-thread.ts', 'esm'),
+    BUNDLED_SENDER_THREAD: await threadSource('src/sdk/sender-thread.ts', 'cjs'),
+  },
+  // A second copy, such as one inside an app's bundle, hands out the first one's state.
+  footer: { js: `module.exports = globalThis[Symbol.for('${name}@${version}')] ??= module.exports;` },
+});
+await bundle('src/register.ts', { outfile: 'dist/register.js' });
+await bundle('src/instrument.ts', { outfile: 'dist/instrument.js' });
+await bundle('src/cli/main.ts', { outfile: 'dist/cli.js' });
+writeNotices();
+
+const tsc = join(dirname(require.resolve('typescript/package.json')), 'bin/tsc');
+execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });

@@ -1,0 +1,81 @@
+import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel } from './capture-policy.ts';
+import { parsePriceList, type PriceList } from './prices.ts';
+
+export type Redactor = (text: string) => string;
+
+/** Each option but `capturePolicy` and `redactor` is also a variable: `STREAMSCOPE_` plus its name in snake case. */
+export interface Options {
+  /** Sets the three capture options at once. Those given beside it win. */
+  capturePolicy?: Partial<CapturePolicy>;
+  content?: ContentLevel;
+  responsePreviewMaxChars?: number;
+  streamChunkCapture?: 'off' | 'full';
+  /** False keeps chunk events for sinks but off spans. */
+  emitStreamChunkEvents?: boolean;
+  report?: 'off' | 'terminal';
+  /** The longest that a dead or slow collector may delay exit or `flush()`. */
+  exitTimeoutMs?: number;
+  /** Prices by model name, or the path of a JSON file that holds them. */
+  prices?: PriceList | string;
+  /** Replaces the built-in redactor under `content: 'redacted'`. */
+  redactor?: Redactor;
+}
+
+export type OptionName = Exclude<keyof Options, 'capturePolicy'>;
+export type OptionValues = { [Name in OptionName]-?: Name extends 'prices' ? PriceList : Options[Name] & {} };
+
+function word(value: unknown): string {
+  return String(value).trim().toLowerCase();
+}
+
+function oneOf<const Choice extends string>(choices: readonly Choice[]): (value: unknown) => Choice {
+  return (value) => {
+    const choice = choices.find((candidate) => candidate === word(value));
+    if (!choice) throw new Error(`the choices are ${choices.join(', ')}`);
+    return choice;
+  };
+}
+
+function wholeNumber(value: unknown): number {
+  if (!/^\d{1,15}$/.test(word(value))) throw new Error('expected a whole number, 0 or more');
+  return Number(value);
+}
+
+/** One parser per option serves variables and code alike. Each throws an error that names the choices. */
+export const PARSERS: { [Name in OptionName]: (value: unknown) => OptionValues[Name] } = {
+  content: oneOf(CONTENT_LEVELS),
+  responsePreviewMaxChars: wholeNumber,
+  streamChunkCapture: oneOf(['off', 'full']),
+  emitStreamChunkEvents: (value) => oneOf(['true', 'false'])(value) === 'true',
+  report: oneOf(['off', 'terminal']),
+  exitTimeoutMs: wholeNumber,
+  prices: parsePriceList,
+  redactor: (value) => {
+    if (typeof value !== 'function') throw new Error('expected a function from text to text');
+    return value as Redactor;
+  },
+};
+
+/** Checks options given in code. Any mistake throws. */
+export function parseOptions({ capturePolicy, ...rest }: Options): Partial<OptionValues> {
+  const given: [string, unknown][] = [
+    ['content', capturePolicy?.content],
+    ['streamChunkCapture', capturePolicy?.stream_chunk_capture],
+    ['responsePreviewMaxChars', capturePolicy?.responsePreviewMaxChars],
+    ...Object.entries(rest),
+  ];
+  const values: Record<string, unknown> = {};
+  for (const [name, value] of given) {
+    if (!Object.hasOwn(PARSERS, name)) {
+      const known = ['capturePolicy', ...Object.keys(PARSERS)].join(', ');
+      throw new TypeError(`streamscope: unknown option "${name}"; the options are ${known}`);
+    }
+    if (value === undefined) continue;
+    try {
+      values[name] = PARSERS[name as OptionName](value);
+    } catch (error) {
+      throw new TypeError(`streamscope: bad value for option "${name}": ${(error as Error).message}`, { cause: error });
+    }
+  }
+  return values;
+}

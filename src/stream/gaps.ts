@@ -1,0 +1,43 @@
+import quickselect from 'quickselect';
+import { roundToMicrosecond } from '../support/clock.ts';
+
+const NO_GAPS = new Float32Array(0);
+// The largest typed array that V8 still allocates on its own heap, where it is cheap.
+const FIRST_CAPACITY = 16;
+
+/** Every gap between output chunks, in order, at four bytes each. The sign marks those that a late consumer inflated. */
+export class Gaps {
+  count = 0;
+  private values = NO_GAPS;
+
+  add(ms: number, inflated: boolean): void {
+    if (this.count === this.values.length) {
+      const grown = new Float32Array(Math.max(FIRST_CAPACITY, this.count * 2));
+      grown.set(this.values);
+      this.values = grown;
+    }
+    this.values[this.count++] = inflated ? -ms : ms;
+  }
+
+  at(index: number): number {
+    return Math.abs(this.values[index]!);
+  }
+
+  isInflated(index: number): boolean {
+    return this.values[index]! < 0;
+  }
+
+  /** Exact nearest-rank p50 and p99, in linear time. */
+  percentiles(): { p50: number; p99: number } | undefined {
+    const { count } = this;
+    if (count === 0) return undefined;
+    const gaps = new Float32Array(count);
+    for (let i = 0; i < count; i++) gaps[i] = this.at(i);
+    const median = Math.ceil(count / 2) - 1;
+    const tail = Math.ceil((count * 99) / 100) - 1;
+    quickselect(gaps as unknown as number[], median);
+    const p50 = gaps[median]!;
+    quickselect(gaps as unknown as number[], tail, median);
+    return { p50: roundToMicrosecond(p50), p99: roundToMicrosecond(gaps[tail]!) };
+  }
+}

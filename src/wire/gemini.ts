@@ -1,0 +1,112 @@
+import { amount, count, fields, items, name, type Fields } from './json.ts';
+import { omittedPart, textParts, toolCallPart, toolResponsePart, type Message, type Part } from './messages.ts';
+import { choiceIndex, type Reading } from './reading.ts';
+import { addKnown, outputWithReasoning, usedUnits } from './usage.ts';
+import type { Wire } from './wire.ts';
+
+/** `generateContent`, streamed or not. */
+export const gemini: Wire = {
+  announcesFinish: true,
+
+  read(payload, reading) {
+    const response = fields(payload);
+    reading.identify(response.responseId, response.modelVersion);
+    for (const entry of items(response.candidates)) {
+      const candidate = fields(entry);
+      const index = choiceIndex(candidate.index);
+      for (const part of items(fields(candidate.content).parts)) readPart(fields(part), index, reading);
+      if (candidate.finishReason !== 'FINISH_REASON_UNSPECIFIED') reading.finishChoice(candidate.finishReason, index);
+    }
+    if (response.usageMetadata) readUsage(fields(response.usageMetadata), reading);
+    const { blockReason } = fields(response.promptFeedback);
+    if (blockReason) {
+      reading.finishChoice(blockReason);
+      reading.finished = true;
+    }
+  },
+
+  parameters(body) {
+    const config = fields(fields(body).config);
+    return {
+      maxTokens: count(config.maxOutputTokens),
+      temperature: amount(config.temperature),
+      topP: amount(config.topP),
+      topK: amount(config.topK),
+      frequencyPenalty: amount(config.frequencyPenalty),
+      presencePenalty: amount(config.presencePenalty),
+      seed: amount(config.seed),
+      choiceCount: count(config.candidateCount),
+      outputType: config.responseMimeType === 'application/json' ? 'json' : undefined,
+    };
+  },
+
+  prompt: (body) => ({
+    system: toMessages(fields(fields(body).config).systemInstruction).flatMap((message) => message.parts),
+    messages: toMessages(fields(body).contents),
+  }),
+};
+
+/** `embedContent`. Only Vertex AI reports tokens. */
+export const geminiEmbeddings: Wire = {
+  announcesFinish: false,
+  read(payload, reading) {
+    const counts = items(fields(payload).embeddings).map((entry) => count(fields(fields(entry).statistics).tokenCount));
+    reading.setUsage({ input: counts.reduce(addKnown, undefined) });
+  },
+};
+
+function readPart(part: Fields, choice: number, reading: Reading): void {
+  if (part.text) {
+    if (part.thought) reading.addReasoning(part.text, choice);
+    else reading.addText(part.text, choice);
+  } else if (part.functionCall) {
+    const call = fields(part.functionCall);
+    // Streamed arguments come as further parts without a name.
+    if (call.name) reading.addToolCall(undefined, call.id, call.name, call.args, choice);
+    else reading.isOutput = true;
+  } else if (part.inlineData || part.fileData || part.executableCode || part.toolCall) reading.isOutput = true;
+}
+
+function readUsage(metadata: Fields, reading: Reading): void {
+  const cacheRead = count(metadata.cachedContentTokenCount);
+  const usage = {
+    input: addKnown(count(metadata.promptTokenCount), count(metadata.toolUsePromptTokenCount)),
+    output: count(metadata.candidatesTokenCount),
+    cacheRead,
+    reasoning: count(metadata.thoughtsTokenCount),
+    pricedUnits: usedUnits({
+      input_audio_tokens: modalityTokens(metadata.promptTokensDetails, 'AUDIO'),
+      cache_audio_read_tokens: modalityTokens(metadata.cacheTokensDetails, 'AUDIO'),
+      output_audio_tokens: modalityTokens(metadata.candidatesTokensDetails, 'AUDIO'),
+      output_image_tokens: modalityTokens(metadata.candidatesTokensDetails, 'IMAGE'),
+    }),
+  };
+  usage.output = outputWithReasoning(usage, count(metadata.totalTokenCount));
+  reading.setUsage(usage);
+}
+
+function modalityTokens(details: unknown, modality: string): number | undefined {
+  return count(fields(items(details).find((detail) => fields(detail).modality === modality)).tokenCount);
+}
+
+/** The client takes a string, a part, a content, or a list of any of them. */
+function toMessages(contents: unknown): Message[] {
+  const list: unknown[] = Array.isArray(contents) ? contents : contents ? [contents] : [];
+  if (list.length > 0 && !list.some((entry) => fields(entry).parts))
+    return [{ role: 'user', parts: list.flatMap(toParts) }];
+  return list.map(fields).map(({ role, parts }) => ({
+    role: role === 'model' ? 'assistant' : (name(role) ?? 'user'),
+    parts: items(parts).flatMap(toParts),
+  }));
+}
+
+function toParts(entry: unknown): Part[] {
+  if (typeof entry === 'string') return textParts(entry);
+  const part = fields(entry);
+  if (typeof part.text === 'string') return textParts(part.text, part.thought ? 'reasoning' : 'text');
+  const call = fields(part.functionCall);
+  if (part.functionCall) return [toolCallPart(call.id, call.name, call.args)];
+  const result = fields(part.functionResponse);
+  if (part.functionResponse) return [toolResponsePart(result.id, result.response)];
+  return [omittedPart(Object.keys(part)[0])];
+}

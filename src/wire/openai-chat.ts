@@ -1,0 +1,93 @@
+import { amount, count, fields, items, name, type Fields } from './json.ts';
+import { contentParts, messageList, toolCallPart, toolResponsePart, toolResult, type Part } from './messages.ts';
+import { readOpenAiUsage } from './openai-usage.ts';
+import { choiceIndex, type Reading } from './reading.ts';
+import type { Wire } from './wire.ts';
+
+/** Chat completions, from OpenAI and from the servers that imitate it. */
+export const openAiChat: Wire = {
+  announcesFinish: true,
+
+  read(payload, reading) {
+    const frame = fields(payload);
+    reading.identify(frame.id, frame.model);
+    const choices = items(frame.choices);
+    for (let i = 0; i < choices.length; i++) readChoice(fields(choices[i]), reading);
+
+    if (frame.error) reading.error = frame.error;
+    if (frame.service_tier) reading.serviceTier ??= name(frame.service_tier);
+    if (frame.x_groq) readGroqExtras(fields(frame.x_groq), reading);
+    if (frame.usage) {
+      readOpenAiUsage(frame.usage, reading);
+      // A frame of usage alone closes the stream, on servers that give no finish reason too.
+      if (choices.length === 0 && reading.usage?.output) reading.finished = true;
+    }
+  },
+
+  parameters(body) {
+    const request = fields(body);
+    return {
+      maxTokens: count(request.max_completion_tokens ?? request.max_tokens),
+      temperature: amount(request.temperature),
+      topP: amount(request.top_p),
+      frequencyPenalty: amount(request.frequency_penalty),
+      presencePenalty: amount(request.presence_penalty),
+      seed: amount(request.seed),
+      choiceCount: count(request.n),
+      outputType: name(fields(request.response_format).type)?.startsWith('json') ? 'json' : undefined,
+    };
+  },
+
+  prompt: (body) => ({ messages: messageList(fields(body).messages, messageParts) }),
+};
+
+function readChoice(choice: Fields, reading: Reading): void {
+  const index = choiceIndex(choice.index);
+  const delta = fields(choice.delta ?? choice.message);
+  reading.addReasoning(delta.reasoning_content || delta.reasoning, index);
+  if (typeof delta.content === 'string') reading.addText(delta.content, index);
+  else if (delta.content) readContentBlocks(delta.content, index, reading);
+
+  if (delta.refusal) reading.addText(delta.refusal, index);
+  if (delta.tool_calls) {
+    for (const call of items(delta.tool_calls).map(fields)) {
+      const target = fields(call.function ?? call.custom);
+      reading.addToolCall(call.index, call.id, target.name, target.arguments ?? target.input, index);
+    }
+  }
+  if (delta.function_call) {
+    const target = fields(delta.function_call);
+    reading.addToolCall('function', undefined, target.name, target.arguments, index);
+  }
+  if (delta.audio || items(delta.images).length > 0 || items(delta.reasoning_details).length > 0) {
+    reading.isOutput = true;
+  }
+
+  if (choice.usage) readOpenAiUsage(choice.usage, reading);
+  if (!choice.finish_reason) return;
+  reading.finishChoice(choice.finish_reason, index);
+  if (choice.finish_reason === 'error') reading.error ??= choice.error ?? {};
+}
+
+/** Mistral sends a list of blocks where others send a string. */
+function readContentBlocks(blocks: unknown, index: number, reading: Reading): void {
+  for (const block of items(blocks).map(fields)) {
+    for (const thought of items(block.thinking)) reading.addReasoning(fields(thought).text, index);
+    reading.addText(block.text, index);
+  }
+}
+
+function readGroqExtras(extras: Fields, reading: Reading): void {
+  if (extras.usage) readOpenAiUsage(extras.usage, reading);
+  if (extras.error) reading.error = { message: extras.error };
+}
+
+function messageParts(message: Fields): Part[] {
+  if (message.role === 'tool') return [toolResponsePart(message.tool_call_id, toolResult(message.content))];
+  const calls = items(message.tool_calls).map((entry) => {
+    const call = fields(entry);
+    const target = fields(call.function ?? call.custom);
+    return toolCallPart(call.id, target.name, target.arguments ?? target.input);
+  });
+  return [...contentParts(message.content), ...calls];
+}

@@ -1,0 +1,110 @@
+import { amount, count, fields, items, name, type Fields } from './json.ts';
+import {
+  contentParts,
+  omittedPart,
+  textParts,
+  toolCallPart,
+  toolResponsePart,
+  toolResult,
+  type Message,
+} from './messages.ts';
+import { readOpenAiUsage } from './openai-usage.ts';
+import type { Reading } from './reading.ts';
+import type { Wire } from './wire.ts';
+
+/** Items that the model asks the app to act on, as against tools that the provider runs itself. */
+const CLIENT_TOOL_CALL = /^(function|custom_tool|computer|local_shell|apply_patch)_call$|^mcp_approval_request$/;
+const TOOL_CALL = /_call$|^mcp_approval_request$/;
+
+/** The Responses API. */
+export const openAiResponses: Wire = {
+  announcesFinish: true,
+
+  read(payload, reading) {
+    const event = fields(payload);
+    switch (event.type) {
+      case 'response.output_text.delta':
+      case 'response.refusal.delta':
+        return reading.addText(event.delta);
+      case 'response.reasoning_text.delta':
+      case 'response.reasoning_summary_text.delta':
+        return reading.addReasoning(event.delta);
+      case 'response.function_call_arguments.delta':
+      case 'response.custom_tool_call_input.delta':
+        return reading.addToolCall(event.output_index, undefined, undefined, event.delta);
+      case 'response.output_item.added':
+        return readToolCall(fields(event.item), event.output_index, reading);
+      case 'error':
+        reading.error = event.error ?? event;
+        return;
+      case undefined:
+        // Some clients wrap the events whose names they do not know.
+        if (event.event === 'error') reading.error = event.data ?? {};
+        return readWholeResponse(event, reading);
+      default:
+        if (event.response) readResponse(fields(event.response), reading);
+        else if (event.delta || event.partial_image_b64) reading.isOutput = true;
+    }
+  },
+
+  parameters(body) {
+    const request = fields(body);
+    return {
+      maxTokens: count(request.max_output_tokens),
+      temperature: amount(request.temperature),
+      topP: amount(request.top_p),
+      outputType: name(fields(fields(request.text).format).type)?.startsWith('json') ? 'json' : undefined,
+    };
+  },
+
+  prompt(body) {
+    const { instructions, input } = fields(body);
+    const messages =
+      typeof input === 'string'
+        ? [{ role: 'user', parts: textParts(input) }]
+        : items(input).map(fields).map(inputMessage);
+    return { system: textParts(instructions), messages };
+  },
+};
+
+function readToolCall(item: Fields, key: unknown, reading: Reading): void {
+  if (!TOOL_CALL.test(name(item.type) ?? '')) return;
+  reading.addToolCall(key, item.call_id ?? item.id, item.name ?? item.type, item.arguments ?? item.input);
+}
+
+function readWholeResponse(response: Fields, reading: Reading): void {
+  for (const item of items(response.output).map(fields)) {
+    readToolCall(item, undefined, reading);
+    for (const part of [...items(item.summary), ...items(item.content)].map(fields)) {
+      if (item.type === 'reasoning') reading.addReasoning(part.text);
+      else reading.addText(part.text ?? part.refusal);
+    }
+  }
+  readResponse(response, reading);
+}
+
+function readResponse(response: Fields, reading: Reading): void {
+  reading.identify(response.id, response.model);
+  reading.serviceTier = name(response.service_tier) ?? reading.serviceTier;
+  if (response.usage) readOpenAiUsage(response.usage, reading);
+  // This API has a status where the others have a finish reason.
+  if (response.status === 'failed') reading.error = response.error ?? {};
+  else if (response.status === 'incomplete')
+    reading.finishChoice(fields(response.incomplete_details).reason ?? 'incomplete');
+  else if (response.status === 'cancelled') reading.finishChoice('cancelled');
+  else if (response.status === 'completed') {
+    const callsTool = items(response.output).some((item) => CLIENT_TOOL_CALL.test(name(fields(item).type) ?? ''));
+    reading.finishChoice(callsTool ? 'tool_calls' : 'stop');
+  }
+}
+
+function inputMessage(item: Fields): Message {
+  if (item.role) return { role: name(item.role) ?? 'user', parts: contentParts(item.content) };
+  if (item.type === 'function_call' || item.type === 'custom_tool_call') {
+    return { role: 'assistant', parts: [toolCallPart(item.call_id, item.name, item.arguments ?? item.input)] };
+  }
+  if (item.type === 'function_call_output' || item.type === 'custom_tool_call_output') {
+    return { role: 'tool', parts: [toolResponsePart(item.call_id, toolResult(item.output))] };
+  }
+  return { role: 'assistant', parts: [omittedPart(item.type)] };
+}

@@ -1,0 +1,78 @@
+import { count, name } from './json.ts';
+import type { Transcript } from './transcript.ts';
+import type { Usage } from './usage.ts';
+
+const MAX_CHOICES = 128;
+
+/** What a wire reader has learnt of a response. One object serves a whole stream, so a chunk allocates nothing. */
+export class Reading {
+  /** Whether the current chunk carries text, reasoning, a tool call, a refusal or media. */
+  isOutput = false;
+  /** The current chunk's visible text. */
+  text = '';
+  /** The current chunk's reasoning. */
+  reasoning = '';
+
+  id: string | undefined = undefined;
+  model: string | undefined = undefined;
+  serviceTier: string | undefined = undefined;
+  usage: Usage | undefined = undefined;
+  /** What the provider says that it charged. */
+  billedUsd: number | undefined = undefined;
+  /** An error that came as data, where the client throws nothing. */
+  error: unknown = undefined;
+  finished = false;
+  /** By choice index. */
+  readonly finishReasons: (string | undefined)[] = [];
+  choiceCount = 1;
+  transcript: Transcript | undefined = undefined;
+
+  beginChunk(): void {
+    this.isOutput = false;
+    this.text = '';
+    this.reasoning = '';
+  }
+
+  /** The first value that is not empty stands. */
+  identify(id: unknown, model: unknown): void {
+    this.id ??= name(id);
+    this.model ??= name(model);
+  }
+
+  addText(text: unknown, choice: number = 0): void {
+    if (typeof text !== 'string' || text === '') return;
+    this.isOutput = true;
+    this.text += text;
+    this.transcript?.addText(choice, 'text', text);
+  }
+
+  addReasoning(text: unknown, choice: number = 0): void {
+    if (typeof text !== 'string' || text === '') return;
+    this.isOutput = true;
+    this.reasoning += text;
+    this.transcript?.addText(choice, 'reasoning', text);
+  }
+
+  /** A whole tool call, or with a `key`, one delta of it. */
+  addToolCall(key: unknown, id: unknown, toolName: unknown, input: unknown, choice: number = 0): void {
+    this.isOutput = true;
+    this.transcript?.addToolCall(choice, key, id, toolName, input);
+  }
+
+  /** The response has finished once each choice that was asked for has a reason. */
+  finishChoice(reason: unknown, choice: number = 0): void {
+    const given = name(reason);
+    if (given === undefined) return;
+    this.finishReasons[choice] = given;
+    this.finished ||= this.finishReasons.filter(Boolean).length >= this.choiceCount;
+  }
+
+  /** Usage is a running total, so the latest stands. All zeros is how servers and adapters say "unknown". */
+  setUsage(usage: Usage): void {
+    if (usage.input || usage.output) this.usage = usage;
+  }
+}
+
+export function choiceIndex(index: unknown): number {
+  return index === 0 ? 0 : Math.min(count(index) ?? 0, MAX_CHOICES - 1);
+}

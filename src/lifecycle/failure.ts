@@ -1,0 +1,63 @@
+import { stackFrames } from '../support/log.ts';
+import { count, fields, type Fields } from '../wire/json.ts';
+
+/** What is kept of an error. Only `message` may quote content, and it passes the capture policy before it leaves. */
+export interface Failure {
+  readonly type: string;
+  readonly status?: number | undefined;
+  readonly code?: string | undefined;
+  readonly frames?: readonly string[] | undefined;
+  readonly message?: string | undefined;
+}
+
+const MAX_CAUSES = 6;
+const IDENTIFIER = /^[\w.:-]{1,64}$/;
+
+/** An error, then what it wraps: `cause` for thrown errors, `error` for the bodies that providers send. */
+export function causesOf(error: unknown): Fields[] {
+  const chain: Fields[] = [];
+  for (let link = error; typeof link === 'object' && link !== null && chain.length < MAX_CAUSES;) {
+    chain.push(link as Fields);
+    link = fields(link).cause ?? fields(link).error;
+  }
+  return chain;
+}
+
+/** Several clients leave `name` at "Error" and tell their errors apart by class. */
+export function errorName(error: Fields): string | undefined {
+  const named = identifier(error.name);
+  if (named !== undefined && named !== 'Error') return named;
+  return error instanceof Error ? identifier(error.constructor.name) : undefined;
+}
+
+export function describeFailure(error: unknown): Failure {
+  const chain = causesOf(error);
+  const top = fields(error);
+  const code = firstOf(chain, (link) => identifier(link.code)) ?? firstOf(chain, providerErrorType);
+  const message = typeof error === 'string' ? error : top.message;
+  return {
+    type: errorName(top) ?? code ?? '_OTHER',
+    status: firstOf(chain, httpStatus),
+    code,
+    frames: error instanceof Error ? stackFrames(error) : undefined,
+    message: typeof message === 'string' ? message : undefined,
+  };
+}
+
+function httpStatus(link: Fields): number | undefined {
+  const status = count(link.status ?? link.statusCode ?? link.status_code ?? fields(link.$metadata).httpStatusCode);
+  return status !== undefined && status >= 400 && status < 600 ? status : undefined;
+}
+
+function providerErrorType(link: Fields): string | undefined {
+  return link.type === 'error' ? undefined : identifier(link.type);
+}
+
+/** Anything that does not look like a name might be prose, and so might be content. */
+function identifier(value: unknown): string | undefined {
+  return typeof value === 'string' && IDENTIFIER.test(value) ? value : undefined;
+}
+
+function firstOf<T>(chain: Fields[], pick: (link: Fields) => T | undefined): T | undefined {
+  return chain.map(pick).find((value) => value !== undefined);
+}

@@ -1,0 +1,84 @@
+import type { Invocation, Metadata } from '../lifecycle/scope.ts';
+import { DeliveryQueue, type Observer } from './delivery.ts';
+import type { NodePhase, ObserverEvent } from './events.ts';
+
+export interface ObserverOptions {
+  /** Which `NodeEvent`s to get. It filters no other event. Both by default. */
+  phases?: Iterable<NodePhase>;
+  /** Also get an `LlmTokenEvent` for each text or reasoning delta. */
+  tokens?: boolean;
+  /** Fill in `caller_invocation_metadata`. */
+  includeMetadata?: boolean;
+}
+
+export interface Subscription {
+  readonly queue: DeliveryQueue;
+  readonly phases: ReadonlySet<NodePhase>;
+  readonly tokens: boolean;
+  readonly includeMetadata: boolean;
+}
+
+const PHASES: readonly NodePhase[] = ['started', 'completed'];
+const NO_METADATA: Metadata = Object.freeze({});
+const NONE: readonly Subscription[] = [];
+
+let global: readonly Subscription[] = NONE;
+const byInvocationId = new Map<string, readonly Subscription[]>();
+/** These go when their invocation and its last stream do, with no unsubscribe. */
+const byInvocation = new WeakMap<Invocation, readonly Subscription[]>();
+
+/** Subscribes to every invocation, to those with an id, or to one that is running. Returns the unsubscribe. */
+export function subscribe(
+  observer: Observer,
+  options: ObserverOptions,
+  target: Invocation | string | undefined,
+): () => void {
+  if (typeof observer !== 'function') throw new TypeError('streamscope: an observer is a function that takes an event');
+  const phases = new Set(options.phases ?? PHASES);
+  if ([...phases].some((phase) => !PHASES.includes(phase)))
+    throw new TypeError(`streamscope: the phases are ${PHASES.join(', ')}`);
+  const subscription = {
+    queue: new DeliveryQueue(observer),
+    phases,
+    tokens: options.tokens === true,
+    includeMetadata: options.includeMetadata === true,
+  };
+  update(target, (list) => [...list, subscription]);
+  return () => update(target, (list) => list.filter((other) => other !== subscription));
+}
+
+function update(
+  target: Invocation | string | undefined,
+  change: (list: readonly Subscription[]) => readonly Subscription[],
+): void {
+  if (target === undefined) global = change(global);
+  else if (typeof target !== 'string') byInvocation.set(target, change(byInvocation.get(target) ?? NONE));
+  else {
+    const list = change(byInvocationId.get(target) ?? NONE);
+    if (list.length > 0) byInvocationId.set(target, list);
+    else byInvocationId.delete(target);
+  }
+}
+
+export function subscriptionsTo(invocation: Invocation | undefined): readonly Subscription[] {
+  const own = invocation && byInvocation.get(invocation);
+  const byId = invocation && byInvocationId.get(invocation.id);
+  return own || byId ? [...global, ...(byId ?? NONE), ...(own ?? NONE)] : global;
+}
+
+/** Queues an event for each subscription. It is built once with metadata and once without, and only if needed. */
+export function publish(
+  subscriptions: readonly Subscription[],
+  wants: (subscription: Subscription) => boolean,
+  metadata: Metadata | undefined,
+  build: (metadata: Metadata | null) => ObserverEvent,
+): void {
+  let plain: ObserverEvent | undefined;
+  let withMetadata: ObserverEvent | undefined;
+  for (const subscription of subscriptions) {
+    if (!wants(subscription)) continue;
+    subscription.queue.push(
+      subscription.includeMetadata ? (withMetadata ??= build(metadata ?? NO_METADATA)) : (plain ??= build(null)),
+    );
+  }
+}

@@ -1,0 +1,40 @@
+import type { Attributes, Span } from '@opentelemetry/api';
+import { settings } from '../config/settings.ts';
+import type { Activity } from '../lifecycle/activity.ts';
+import { roundToMicrosecond } from '../support/clock.ts';
+import { warnOnce } from '../support/log.ts';
+import { spanTime } from './attributes.ts';
+import { ATTR, SPAN_EVENT } from './names.ts';
+
+export const MAX_CHUNK_EVENTS = 10_000;
+/** Partial objects repeat all that came before, so their content would grow with the square of the stream. */
+const MAX_CHUNK_CONTENT_CHARS = 262_144;
+
+export function addChunkEvent(activity: Activity): void {
+  const { span, reading, chunkAt } = activity;
+  const index = activity.meter!.chunkCount - 1;
+  if (index >= MAX_CHUNK_EVENTS || !span?.isRecording() || !settings().emitStreamChunkEvents) return;
+  const attributes: Attributes = {
+    [ATTR.chunkIndex]: index,
+    [ATTR.charsInChunk]: reading.text.length,
+    [ATTR.timeSinceStartMs]: roundToMicrosecond(chunkAt - activity.startedAt),
+  };
+  if (activity.policy.content === 'full') {
+    if (activity.charCount <= MAX_CHUNK_CONTENT_CHARS) attributes[ATTR.chunkContent] = reading.text;
+    else span.setAttribute(ATTR.contentTruncated, true);
+  }
+  span.addEvent(SPAN_EVENT.chunk, attributes, spanTime(chunkAt, activity.operation.epochOffsetMs));
+}
+
+/** Says how many chunk events the span lacks: those past our cap, and those past the SDK's. */
+export function countDroppedChunkEvents(span: Span, activity: Activity): void {
+  if (activity.policy.stream_chunk_capture !== 'full' || !settings().emitStreamChunkEvents) return;
+  const overCap = Math.max(0, (activity.figures?.chunkCount ?? 0) - MAX_CHUNK_EVENTS);
+  const bySdk = (span as { droppedEventsCount?: number }).droppedEventsCount ?? 0;
+  if (overCap + bySdk > 0) span.setAttribute(ATTR.chunkEventsDropped, overCap + bySdk);
+  if (bySdk > 0) {
+    warnOnce(
+      `the SDK dropped a span's earliest chunk events at its event limit. To keep them all, set OTEL_SPAN_EVENT_COUNT_LIMIT or spanLimits.eventCountLimit above ${MAX_CHUNK_EVENTS}.`,
+    );
+  }
+}

@@ -1,0 +1,96 @@
+// Every attribute and span event name that streamscope emits.
+
+export const ATTR = {
+  operationName: 'gen_ai.operation.name',
+  providerName: 'gen_ai.provider.name',
+  providerAlias: 'gen_ai.provider_alias',
+  providerChain: 'gen_ai.provider_chain',
+  taskType: 'gen_ai.task_type',
+  conversationId: 'gen_ai.conversation.id',
+  serverAddress: 'server.address',
+  serverPort: 'server.port',
+  resendCount: 'http.request.resend_count',
+  httpStatus: 'http.response.status_code',
+  errorType: 'error.type',
+  errorCode: 'gen_ai.error.code',
+
+  requestModel: 'gen_ai.request.model',
+  requestStream: 'gen_ai.request.stream',
+  maxTokens: 'gen_ai.request.max_tokens',
+  temperature: 'gen_ai.request.temperature',
+  topP: 'gen_ai.request.top_p',
+  topK: 'gen_ai.request.top_k',
+  frequencyPenalty: 'gen_ai.request.frequency_penalty',
+  presencePenalty: 'gen_ai.request.presence_penalty',
+  seed: 'gen_ai.request.seed',
+  choiceCount: 'gen_ai.request.choice.count',
+  outputType: 'gen_ai.output.type',
+
+  responseId: 'gen_ai.response.id',
+  responseModel: 'gen_ai.response.model',
+  finishReasons: 'gen_ai.response.finish_reasons',
+  timeToFirstChunk: 'gen_ai.response.time_to_first_chunk',
+
+  inputTokens: 'gen_ai.usage.input_tokens',
+  outputTokens: 'gen_ai.usage.output_tokens',
+  cacheReadTokens: 'gen_ai.usage.cache_read.input_tokens',
+  cacheWriteTokens: 'gen_ai.usage.cache_write.input_tokens',
+  reasoningTokens: 'gen_ai.usage.reasoning.output_tokens',
+  tokenType: 'gen_ai.token.type',
+  costAmount: 'gen_ai.usage.cost.amount',
+  costCurrency: 'gen_ai.usage.cost.currency',
+  costSource: 'gen_ai.usage.cost.source',
+
+  systemInstructions: 'gen_ai.system_instructions',
+  inputMessages: 'gen_ai.input.messages',
+  outputMessages: 'gen_ai.output.messages',
+  contentTruncated: 'gen_ai.content.truncated',
+
+  ttftMs: 'gen_ai.stream.ttft_ms',
+  firstTextMs: 'gen_ai.stream.time_to_first_text_ms',
+  streamDurationMs: 'gen_ai.stream.total_stream_duration_ms',
+  chunkCount: 'gen_ai.stream.chunk_count',
+  gapP50Ms: 'gen_ai.stream.inter_chunk_latency_p50_ms',
+  gapP99Ms: 'gen_ai.stream.inter_chunk_latency_p99_ms',
+  providerWaitMs: 'gen_ai.stream.provider_wait_ms',
+  consumerHoldMs: 'gen_ai.stream.consumer_hold_ms',
+  maxStallMs: 'gen_ai.stream.max_stall_ms',
+  consumerBound: 'gen_ai.stream.consumer_bound',
+  tokensPerSecond: 'gen_ai.stream.output_tokens_per_second',
+  charCount: 'gen_ai.stream.response_char_count',
+  preview: 'gen_ai.stream.response_preview',
+  termination: 'gen_ai.stream.termination',
+  endReason: 'gen_ai.stream.end_reason',
+
+  chunkIndex: 'gen_ai.stream.chunk_index',
+  charsInChunk: 'gen_ai.stream.chars_in_chunk',
+  timeSinceStartMs: 'gen_ai.stream.time_since_start_ms',
+  chunkContent: 'gen_ai.stream.chunk_content',
+  chunkEventsDropped: 'gen_ai.stream.chunk_events_dropped',
+
+  fallbackFrom: 'gen_ai.fallback.from_provider_alias',
+  fallbackTo: 'gen_ai.fallback.to_provider_alias',
+  fallbackCause: 'gen_ai.fallback.cause',
+
+  toolName: 'gen_ai.tool.name',
+  toolCallId: 'gen_ai.tool.call.id',
+  workflowName: 'gen_ai.workflow.name',
+  userId: 'user.id',
+  invocationId: 'streamscope.invocation.id',
+  correlationId: 'streamscope.correlation.id',
+  nodeName: 'streamscope.node.name',
+  nodeNamespace: 'streamscope.node.namespace',
+  nodeAttemptIndex: 'streamscope.node.attempt_index',
+  fanOutIndex: 'streamscope.node.fan_out_index',
+  branchName: 'streamscope.node.branch_name',
+
+  metricOverflow: 'otel.metric.overflow',
+} as const;
+
+export const SPAN_EVENT = {
+  chunk: 'gen_ai.stream.chunk',
+  fallback: 'gen_ai.fallback',
+  exception: 'exception',
+} as const;
+
+export const OPERATION_SPAN_PREFIX = 'gen_ai.';

@@ -1,0 +1,51 @@
+import type { Meter } from '@opentelemetry/api';
+import type { Instrument } from './instruments.ts';
+import type { Labels } from './labels.ts';
+
+export interface Series {
+  /** A sample for a histogram, or an amount for a sum. */
+  record(value: number): void;
+}
+
+export interface Recorder {
+  series(instrument: Instrument, labels: Labels): Series;
+}
+
+/** Makes each series once. Both back ends differ only in what a series is. */
+export abstract class SeriesTable<S extends Series> implements Recorder {
+  protected readonly table = new Map<Instrument, Map<Labels, S>>();
+
+  series(instrument: Instrument, labels: Labels): S {
+    let byLabels = this.table.get(instrument);
+    if (!byLabels) this.table.set(instrument, (byLabels = new Map()));
+    let series = byLabels.get(labels);
+    if (!series) byLabels.set(labels, (series = this.create(instrument, labels)));
+    return series;
+  }
+
+  protected abstract create(instrument: Instrument, labels: Labels): S;
+}
+
+/** The back end for an app's own SDK: each sample goes through its `Meter`. */
+export class MeterRecorder extends SeriesTable<Series> {
+  private readonly meter: Meter;
+
+  constructor(meter: Meter) {
+    super();
+    this.meter = meter;
+  }
+
+  protected override create({ name, kind, unit, description, buckets }: Instrument, { attributes }: Labels): Series {
+    const options = { unit, description };
+    if (kind === 'histogram') {
+      const histogram = this.meter.createHistogram(name, {
+        ...options,
+        advice: { explicitBucketBoundaries: [...buckets] },
+      });
+      return { record: (value) => histogram.record(value, attributes) };
+    }
+    const sum =
+      kind === 'counter' ? this.meter.createCounter(name, options) : this.meter.createUpDownCounter(name, options);
+    return { record: (value) => sum.add(value, attributes) };
+  }
+}

@@ -1,0 +1,58 @@
+// Shared by the main thread and by the loader thread of older Node versions.
+import { existsSync, readFileSync } from 'node:fs';
+import { sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** File paths from a package's root, by package name. */
+export type HookedFiles = Readonly<Record<string, readonly string[]>>;
+
+export interface PackageFile {
+  readonly packageName: string;
+  readonly version: string;
+  readonly file: string;
+}
+
+export const ESM_CALLBACK_KEY = 'streamscope.esm-loaded';
+
+/** Tells a hooked file by its package's manifest, so that aliases and every installer's layout work alike. */
+export function createMatcher(hooked: HookedFiles): (path: string) => PackageFile | undefined {
+  const files = [...new Set(Object.values(hooked).flat())];
+  const anyFile = new RegExp(`/(${files.map((file) => file.replaceAll('.', '\\.')).join('|')})$`);
+  return (nativePath) => {
+    const path = sep === '/' ? nativePath : nativePath.replaceAll(sep, '/');
+    if (!anyFile.test(path)) return undefined;
+    for (const file of files) {
+      if (!path.endsWith(`/${file}`)) continue;
+      const { name, version } = readManifest(path.slice(0, -file.length));
+      if (name && Object.hasOwn(hooked, name) && hooked[name]!.includes(file))
+        return { packageName: name, version: String(version), file };
+    }
+    return undefined;
+  };
+}
+
+function readManifest(directory: string): { name?: string; version?: string } {
+  const path = `${directory}package.json`;
+  try {
+    // Most such directories have no manifest, and a failed read costs far more than this check.
+    return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : {};
+  } catch {
+    return {};
+  }
+}
+
+/** The source of a hooked ES module, with a last line that hands us its exports once it has run. */
+export function withCallback<Loaded extends { format?: string | null | undefined; source?: unknown }>(
+  url: string,
+  loaded: Loaded,
+  match: (path: string) => PackageFile | undefined,
+): Loaded {
+  const file = loaded.format === 'module' && url.startsWith('file:') ? match(fileURLToPath(url)) : undefined;
+  if (!file) return loaded;
+  const source =
+    typeof loaded.source === 'string' ? loaded.source : new TextDecoder().decode(loaded.source as Uint8Array);
+  const callback = `globalThis[Symbol.for('${ESM_CALLBACK_KEY}')]`;
+  if (source.includes(callback)) return loaded;
+  const line = `import * as __streamscopeSelf from ${JSON.stringify(url)}; ${callback}?.(${JSON.stringify(file)}, __streamscopeSelf);`;
+  return { ...loaded, source: `${source}\n;${line}\n` };
+}

@@ -1,0 +1,33 @@
+// oxlint-disable-next-line typescript/no-explicit-any -- the methods of other libraries, whose types we do not import
+export type Method = (this: any, ...args: any[]) => any;
+
+/** Patches stay in place when the instrumentation is disabled, and pass calls straight through. */
+export const patching = { enabled: false };
+
+// On the global object, so that a second copy of streamscope does not count each call again.
+const wrappedMethods = ((globalThis as Record<symbol, unknown>)[Symbol.for('streamscope.wrapped')] ??=
+  new WeakMap()) as WeakMap<object, Set<PropertyKey>>;
+
+export function hasMethods(holder: unknown, ...names: string[]): boolean {
+  return names.every((name) => typeof (holder as Record<string, unknown> | undefined)?.[name] === 'function');
+}
+
+/** Wraps a method of `prototype`, once. A method that this version of the library lacks is left alone. */
+export function wrapMethod(prototype: object, name: string, wrap: (original: Method) => Method): void {
+  const done = wrappedMethods.get(prototype) ?? new Set();
+  const original = (prototype as Record<string, unknown>)[name] as Method;
+  if (done.has(name) || typeof original !== 'function') return;
+  wrappedMethods.set(prototype, done.add(name));
+
+  const wrapped = wrap(original);
+  const method: Method = function (...args) {
+    return (patching.enabled ? wrapped : original).apply(this, args);
+  };
+  Object.defineProperties(method, { name: { value: original.name }, length: { value: original.length } });
+  defineHidden(prototype, name, method);
+}
+
+/** Sets a method without making it show up in `Object.keys` or a logged object. */
+export function defineHidden(holder: object, name: PropertyKey, value: Method): void {
+  Object.defineProperty(holder, name, { value, writable: true, configurable: true });
+}

@@ -1,0 +1,3 @@
+import { preload } from './support/preload.ts';
+
+preload((streamscope) => new streamscope.LlmStreamInstrumentation());

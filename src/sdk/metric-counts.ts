@@ -1,0 +1,48 @@
+// The back end for our own SDK: samples are counted into buckets, and readers take the counts in bulk.
+import type { Instrument } from '../semconv/instruments.ts';
+import type { Labels } from '../semconv/labels.ts';
+import { SeriesTable, type Series } from '../semconv/recorder.ts';
+
+/** Running totals. For a sum, only `sum` matters. */
+export class Counts implements Series {
+  readonly startedAtMs = Date.now();
+  readonly buckets: number[];
+  count = 0;
+  sum = 0;
+  min = Infinity;
+  max = -Infinity;
+  private readonly bounds: readonly number[];
+
+  constructor(bounds: readonly number[]) {
+    this.bounds = bounds;
+    this.buckets = Array.from({ length: bounds.length + 1 }, () => 0);
+  }
+
+  record(value: number): void {
+    const { bounds } = this;
+    let bucket = 0;
+    while (bucket < bounds.length && value > bounds[bucket]!) bucket++;
+    this.buckets[bucket]!++;
+    this.count++;
+    this.sum += value;
+    if (value < this.min) this.min = value;
+    if (value > this.max) this.max = value;
+  }
+}
+
+export class MetricCounts extends SeriesTable<Counts> {
+  get all(): ReadonlyMap<Instrument, ReadonlyMap<Labels, Counts>> {
+    return this.table;
+  }
+
+  /** Grows with every sample, so a reader can tell whether there is anything new. */
+  get sampleCount(): number {
+    let total = 0;
+    for (const byLabels of this.table.values()) for (const counts of byLabels.values()) total += counts.count;
+    return total;
+  }
+
+  protected override create(instrument: Instrument): Counts {
+    return new Counts(instrument.buckets);
+  }
+}

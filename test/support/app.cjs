@@ -1,0 +1,1 @@
+require('./app-tools.cjs')(async (name) => require(name));

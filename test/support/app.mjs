@@ -1,0 +1,3 @@
+import main from './app-tools.cjs';
+
+await main((name) => import(name));

@@ -1,0 +1,72 @@
+// A scripted LLM provider. The model that a request names picks its script.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { anthropic } from './wires/anthropic.ts';
+import { chat, embeddings } from './wires/chat.ts';
+import { gemini } from './wires/gemini.ts';
+import { responses } from './wires/responses.ts';
+import { CANARY } from './wires/sse.ts';
+
+const WIRES = [chat, embeddings, responses, anthropic, gemini];
+const CHUNKS_BEFORE_FAULT = 3;
+
+/**
+ * A script is one turn, or a list of turns for the model's successive requests (the last one repeats).
+ * A turn may set `texts`, `think`, `tool`, `usage` (null for none), `served`, `status`, `firstMs`, `gapMs`,
+ * or a `fault` that strikes after three texts: `truncate`, `reset`, `error-frame` or `hang`; `silence` never answers.
+ */
+const SCRIPTS = {
+  refuse: { status: 400 },
+  down: { status: 503 },
+  'limit-once': [{ status: 429 }, {}],
+  'tool-then-answer': [{ tool: true, texts: [] }, {}],
+  ...Object.fromEntries(['truncate', 'reset', 'error-frame', 'hang', 'silence'].map((fault) => [fault, { fault }])),
+};
+const DEFAULT_TURN = { texts: Array(5).fill(`${CANARY} `), usage: { input: 7, output: 5 }, served: 'served-model' };
+
+export function createProvider(scripts = {}) {
+  const requests = [];
+  const turnsTaken = new Map();
+
+  async function serve(request, body, response) {
+    const wire = WIRES.find(({ matches }) => matches(request.url));
+    if (!wire) return response.writeHead(404).end();
+    const json = JSON.parse(body);
+    const model = wire.model?.(request.url) ?? json.model;
+    requests.push({ url: request.url, model, body: json, traceparent: request.headers.traceparent });
+    const turns = [scripts[model] ?? SCRIPTS[model] ?? {}].flat();
+    const taken = turnsTaken.get(model) ?? 0;
+    turnsTaken.set(model, taken + 1);
+    const turn = { ...DEFAULT_TURN, ...turns[Math.min(taken, turns.length - 1)] };
+
+    if (turn.fault === 'silence') return;
+    if (turn.status) {
+      const error = { type: 'refused', message: `refused ${CANARY}` };
+      return response
+        .writeHead(turn.status, { 'content-type': 'application/json', 'retry-after-ms': '1' })
+        .end(JSON.stringify({ error }));
+    }
+    if (wire.isStreamed?.(request.url) ?? json.stream) return stream(wire, turn, response);
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(wire.whole(turn)));
+  }
+  return { serve, requests };
+}
+
+async function stream(wire, turn, response) {
+  response.writeHead(200, { 'content-type': wire.contentType ?? 'text/event-stream' }).write(wire.open(turn));
+  if (turn.firstMs) await sleep(turn.firstMs);
+  if (turn.think) response.write(wire.think(turn));
+  for (const [index, text] of turn.texts.entries()) {
+    if (turn.fault && index === CHUNKS_BEFORE_FAULT) return strike(wire, turn, response);
+    if (turn.gapMs && index > 0) await sleep(turn.gapMs);
+    response.write(wire.text(turn, text));
+  }
+  if (turn.tool) response.write(wire.tool(turn));
+  response.end(wire.close(turn));
+}
+
+function strike(wire, turn, response) {
+  if (turn.fault === 'truncate') response.end();
+  else if (turn.fault === 'error-frame') response.end(wire.error(turn));
+  // Once what was written has left, the connection closes in the middle of the body.
+  else if (turn.fault === 'reset') setImmediate(() => response.socket.end());
+}

@@ -1,0 +1,83 @@
+// Runs an app in a child process under the real preload, with a provider and a collector on loopback.
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import { decodeOtlp } from './otlp.ts';
+import { createProvider } from './provider.ts';
+
+export const ROOT = join(import.meta.dirname, '../..');
+const RESULT_LINE = /^RESULT (.*)\n/m;
+
+/** `collect(request, response, body)` may answer an export itself, and then returns true. */
+export async function startServers({ scripts, collect } = {}) {
+  const provider = createProvider(scripts);
+  const exports = [];
+  const server = createServer(async (request, response) => {
+    const raw = await buffer(request).catch(() => undefined);
+    if (!raw) return;
+    const body = String(request.headers['content-encoding'] === 'gzip' ? gunzipSync(raw) : raw);
+    if (!request.url.startsWith('/otlp/')) return provider.serve(request, body, response);
+    if (await collect?.(request, response, body)) return;
+    exports.push({ url: request.url, headers: request.headers, body, bytes: raw.length });
+    response.writeHead(200, { 'content-type': 'application/json' }).end('{}');
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const url = `http://127.0.0.1:${server.address().port}`;
+  return {
+    url,
+    exports,
+    requests: provider.requests,
+    env: {
+      PATH: process.env.PATH,
+      OTEL_EXPORTER_OTLP_ENDPOINT: `${url}/otlp`,
+      OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+    },
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+/** A loopback port on which nothing listens. */
+export async function closedPort() {
+  const { url, close } = await startServers();
+  close();
+  return new URL(url).port;
+}
+
+/** Runs `node` with `args(url)`, and gives its output, its exit and all that it exported. */
+export async function runNode(args, { env, cwd = ROOT, command = process.execPath, ...serving } = {}) {
+  const servers = await startServers(serving);
+  const options = { cwd, env: { ...servers.env, ...env }, timeout: 50_000, killSignal: 'SIGKILL', maxBuffer: 2 ** 28 };
+  const [error, stdout, stderr] = await new Promise((resolve) =>
+    execFile(command, args(servers.url), options, (...outcome) => resolve(outcome)),
+  );
+  servers.close();
+  const { exports, requests, url } = servers;
+  return {
+    ...decodeOtlp(exports.map(({ body }) => body)),
+    exports,
+    requests,
+    url,
+    stdout,
+    stderr,
+    exit: error?.signal ?? error?.code ?? 0,
+  };
+}
+
+/**
+ * `app` runs as text in the child, so it can use only its argument: see app-tools.cjs. What it returns is `result`.
+ * `preload` is a list of modules for `--require`; `format` is `esm` or `cjs`. Unless `mayFail` is set, the app must exit with 0.
+ */
+export async function runApp(
+  app,
+  { input, preload = ['streamscope/register'], format = 'esm', nodeArgs = [], mayFail, ...options } = {},
+) {
+  const entry = join(import.meta.dirname, format === 'esm' ? 'app.mjs' : 'app.cjs');
+  const flags = [...nodeArgs, ...preload.flatMap((name) => ['--require', name])];
+  const run = await runNode((url) => [...flags, entry, String(app), JSON.stringify({ url, input })], options);
+  if (run.exit !== 0 && !mayFail) throw new Error(`the app exited with ${run.exit}:\n${run.stderr}`);
+  const line = RESULT_LINE.exec(run.stdout);
+  return { ...run, result: line ? JSON.parse(line[1]).value : undefined };
+}

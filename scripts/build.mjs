@@ -8,6 +8,8 @@ import { dirname, join } from 'node:path';
 const require = createRequire(import.meta.url);
 const { name, version } = require('../package.json');
 const inlined = new Set();
+// Inlined ES modules use this only to make a `require`.
+const REQUIRE_BASE = { 'import.meta.url': '__filename' };
 
 async function bundle(entry, options) {
   const result = await build({
@@ -59,8 +61,7 @@ rmSync('dist', { recursive: true, force: true });
 await bundle('src/index.ts', {
   outfile: 'dist/index.js',
   define: {
-    // Inlined ES modules use it only to make a `require`.
-    'import.meta.url': '__filename',
+    ...REQUIRE_BASE,
     BUNDLED_LOADER_THREAD: await threadSource('src/instrumentation/loader-thread.ts', 'esm'),
     BUNDLED_SENDER_THREAD: await threadSource('src/sdk/sender-thread.ts', 'cjs'),
   },
@@ -69,7 +70,7 @@ await bundle('src/index.ts', {
 });
 await bundle('src/register.ts', { outfile: 'dist/register.js' });
 await bundle('src/instrument.ts', { outfile: 'dist/instrument.js' });
-await bundle('src/cli/main.ts', { outfile: 'dist/cli.js' });
+await bundle('src/cli/main.ts', { outfile: 'dist/cli.js', define: REQUIRE_BASE });
 writeNotices();
 
 const tsc = join(dirname(require.resolve('typescript/package.json')), 'bin/tsc');

@@ -69,7 +69,7 @@ async function app({ connect, load, require, input, read, sleep, CANARY: secret 
   await note('abort', () =>
     read(
       stream('abort', late.signal),
-      afterTexts(3, () => void setTimeout(() => late.abort(new Error(secret)), 20)),
+      afterTexts(2, () => void setTimeout(() => late.abort(new Error(secret)), 20)),
     ),
   );
   const early = new AbortController();

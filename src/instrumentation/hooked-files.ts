@@ -1,6 +1,6 @@
 // Shared by the main thread and by the loader thread of older Node versions.
 import { existsSync, readFileSync } from 'node:fs';
-import { sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** File paths from a package's root, by package name. */
@@ -31,8 +31,8 @@ export function createMatcher(hooked: HookedFiles): (path: string) => PackageFil
   };
 }
 
-function readManifest(directory: string): { name?: string; version?: string } {
-  const path = `${directory}package.json`;
+export function readManifest(directory: string): { name?: string; version?: string } {
+  const path = join(directory, 'package.json');
   try {
     // Most such directories have no manifest, and a failed read costs far more than this check.
     return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : {};

@@ -3,7 +3,7 @@ import { ExportResultCode, getNumberFromEnv, getStringFromEnv, type ExportResult
 import { OTLPMetricExporter } from '@opentelemetry/exporter-metrics-otlp-http';
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
-import * as otlp from '@opentelemetry/otlp-transformer';
+import type { ISerializer } from '@opentelemetry/otlp-transformer';
 import type { Resource } from '@opentelemetry/resources';
 import {
   BatchLogRecordProcessor,
@@ -29,6 +29,7 @@ import type { MetricCounts } from './metric-counts.ts';
 import { CountsProducer } from './metric-producer.ts';
 import type { Destinations, Signal } from './otlp-target.ts';
 import type { Parcel } from './sender-protocol.ts';
+import { serializerOf } from './serializers.ts';
 import { SpanQueue } from './span-queue.ts';
 
 type Post = (parcel: Parcel) => void;
@@ -56,12 +57,11 @@ export function tracePipeline(
   post: Post,
   batches: boolean,
 ): Pipeline<SpanProcessor> {
-  const serializer = target?.protocol === 'http/json' ? otlp.JsonTraceSerializer : otlp.ProtobufTraceSerializer;
   const batching = {
     maxSpans: batches ? (positiveVariable('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? 512) : 1,
     delayMs: positiveVariable('OTEL_BSP_SCHEDULE_DELAY') ?? 5000,
   };
-  const queue = target && new SpanQueue(serializer, batching, post);
+  const queue = target && new SpanQueue(serializerOf('traces', target), batching, post);
   const stages: SpanProcessor[] = queue ? [queue] : [];
   if (exporters.includes('console')) stages.push(new SimpleSpanProcessor({ exporter: new ConsoleSpanExporter() }));
   if (exporters.includes('zipkin')) stages.push(new BatchSpanProcessor({ exporter: new ZipkinExporter() }));
@@ -76,10 +76,9 @@ export function metricPipeline(
 ): Pipeline<IMetricReader> {
   const pushing: PushMetricExporter[] = [];
   if (target) {
-    const serializer = target.protocol === 'http/json' ? otlp.JsonMetricsSerializer : otlp.ProtobufMetricsSerializer;
     const standard = new OTLPMetricExporter();
     pushing.push({
-      ...postingExporter('metrics', serializer, post),
+      ...postingExporter('metrics', serializerOf('metrics', target), post),
       selectAggregationTemporality: (type) => standard.selectAggregationTemporality(type),
     });
   }
@@ -117,11 +116,15 @@ export function metricPipeline(
 
 /** We emit no logs. These serve an app that does. */
 export function logProcessors({ exporters, otlp: target }: Destinations, post: Post): LogRecordProcessor[] {
-  const serializer = target?.protocol === 'http/json' ? otlp.JsonLogsSerializer : otlp.ProtobufLogsSerializer;
   const scheduledDelayMillis = positiveVariable('OTEL_BLRP_SCHEDULE_DELAY') ?? 1000;
   return [
     ...(target
-      ? [new BatchLogRecordProcessor({ exporter: postingExporter('logs', serializer, post), scheduledDelayMillis })]
+      ? [
+          new BatchLogRecordProcessor({
+            exporter: postingExporter('logs', serializerOf('logs', target), post),
+            scheduledDelayMillis,
+          }),
+        ]
       : []),
     ...(exporters.includes('console')
       ? [new SimpleLogRecordProcessor({ exporter: new ConsoleLogRecordExporter() })]
@@ -129,11 +132,7 @@ export function logProcessors({ exporters, otlp: target }: Destinations, post: P
   ];
 }
 
-function postingExporter<Data>(
-  signal: Signal,
-  serializer: otlp.ISerializer<Data, unknown>,
-  post: Post,
-): Exporter<Data> {
+function postingExporter<Data>(signal: Signal, serializer: ISerializer<Data, unknown>, post: Post): Exporter<Data> {
   return {
     export(data, done) {
       guarded(`serializing ${signal}`, () => post({ signal, body: serializer.serializeRequest(data)!, spanCount: 0 }));

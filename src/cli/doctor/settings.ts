@@ -1,0 +1,56 @@
+import { isSdkDisabled, OPTION_OF_VARIABLE, readEnvironment, variable } from '../../config/environment.ts';
+import { DEFAULTS } from '../../config/settings.ts';
+import { displayUrl } from '../../sdk/otlp-target.ts';
+import { compareVersions, type Finding } from './finding.ts';
+
+const OLDEST_NODE = '20.20.0';
+const SECRET_NAME = /HEADERS|KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/;
+
+export function checkSettings(): Finding[] {
+  const { values, mistakes } = readEnvironment(process.env);
+  const effective = { ...DEFAULTS, ...values };
+  const findings: Finding[] = [...OPTION_OF_VARIABLE].map(([name, option]) => {
+    const value = option === 'prices' ? `${Object.keys(effective.prices).length} models` : String(effective[option]);
+    return { level: 'info', text: `${name} = ${value}${option in values ? '' : ' (default)'}` };
+  });
+  for (const name of Object.keys(process.env)
+    .filter((key) => key.startsWith('OTEL_'))
+    .toSorted()) {
+    findings.push({ level: 'info', text: `${name} = ${withoutSecrets(name, variable(name) ?? '')}` });
+  }
+
+  for (const text of mistakes) findings.push({ level: 'fail', text, fix: 'Correct that variable, or unset it.' });
+  if (isSdkDisabled())
+    findings.push({ level: 'fail', text: 'OTEL_SDK_DISABLED turns streamscope off.', fix: 'Unset OTEL_SDK_DISABLED.' });
+  if (compareVersions(process.versions.node, OLDEST_NODE) < 0) {
+    findings.push({
+      level: 'fail',
+      text: `Node ${process.versions.node} is too old.`,
+      fix: 'Use Node 22.15 or later.',
+    });
+  }
+  if (/^(always_off|parentbased_always_off)$/.test(variable('OTEL_TRACES_SAMPLER') ?? '')) {
+    findings.push({
+      level: 'warn',
+      text: 'The sampler drops the traces that start here.',
+      fix: 'Unset OTEL_TRACES_SAMPLER.',
+    });
+  }
+  if (!variable('OTEL_SERVICE_NAME') && !variable('OTEL_RESOURCE_ATTRIBUTES')?.includes('service.name')) {
+    findings.push({
+      level: 'warn',
+      text: 'Telemetry will arrive under "unknown_service:node".',
+      fix: 'Set OTEL_SERVICE_NAME.',
+    });
+  }
+  return findings;
+}
+
+function withoutSecrets(name: string, value: string): string {
+  if (SECRET_NAME.test(name)) return '(hidden)';
+  if (name.endsWith('ENDPOINT')) return displayUrl(value);
+  // Some back ends take their token as a resource attribute.
+  return name === 'OTEL_RESOURCE_ATTRIBUTES'
+    ? value.replace(/(^|,)(?!\s*(?:service|deployment)\.)([^=,]*)=[^,]*/g, '$1$2=(hidden)')
+    : value;
+}

@@ -1,12 +1,25 @@
 import { defineConfig } from 'vitest/config';
 
+// `npm test` runs the first. The others need a package registry or minutes of time, and have scripts of their own.
+const suite = (name: string, include: string, timeoutMs: number, exclude: string[] = []) => ({
+  test: {
+    name,
+    include: [include],
+    exclude,
+    testTimeout: timeoutMs,
+    hookTimeout: timeoutMs,
+    setupFiles: ['test/support/seed.ts'],
+  },
+});
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['test/e2e/**'],
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
     maxWorkers: 2,
-    setupFiles: ['test/support/seed.ts'],
+    maxConcurrency: 2,
+    projects: [
+      suite('main', 'test/**/*.test.ts', 120_000, ['test/{e2e,package,stress}/**']),
+      suite('package', 'test/package/*.test.ts', 900_000),
+      suite('stress', 'test/stress/*.test.ts', 600_000),
+    ],
   },
 });

@@ -1,4 +1,4 @@
-import { trace } from '@opentelemetry/api';
+import { INVALID_SPAN_CONTEXT, trace } from '@opentelemetry/api';
 import type { Call } from '../lifecycle/call.ts';
 import { destination } from '../semconv/destination.ts';
 import { anthropicMessages } from '../wire/anthropic.ts';
@@ -13,8 +13,8 @@ import { patchResource, type StainlessClient } from './stainless.ts';
 function withoutOwnSpan<T>(client: StainlessClient, start: () => T, call?: Call): T {
   const tracer = client._tracer;
   if (!tracer) return start();
-  const ours = destination.isOurSdk ? undefined : call?.span?.spanContext();
-  client._tracer = ours && { startSpan: () => trace.wrapSpanContext(ours) };
+  const standIn = { startSpan: () => trace.wrapSpanContext(call?.span?.spanContext() ?? INVALID_SPAN_CONTEXT) };
+  client._tracer = destination.isOurSdk ? undefined : standIn;
   try {
     return start();
   } finally {

@@ -12,7 +12,7 @@ export interface PackageFile {
   readonly file: string;
 }
 
-export const ESM_CALLBACK_KEY = 'streamscope.esm-loaded';
+export const LOADED_CALLBACK_KEY = 'streamscope.loaded';
 
 /** Tells a hooked file by its package's manifest, so that aliases and every installer's layout work alike. */
 export function createMatcher(hooked: HookedFiles): (path: string) => PackageFile | undefined {
@@ -41,18 +41,26 @@ export function readManifest(directory: string): { name?: string; version?: stri
   }
 }
 
-/** The source of a hooked ES module, with a last line that hands us its exports once it has run. */
+/**
+ * The source of a hooked module, with a last line that hands us its exports once it has run.
+ * CommonJS has source here only if a loader such as tsx has taken it away from the CommonJS loader.
+ */
 export function withCallback<Loaded extends { format?: string | null | undefined; source?: unknown }>(
   url: string,
   loaded: Loaded,
   match: (path: string) => PackageFile | undefined,
 ): Loaded {
-  const file = loaded.format === 'module' && url.startsWith('file:') ? match(fileURLToPath(url)) : undefined;
+  const isEsm = loaded.format === 'module';
+  const isScript = (isEsm || loaded.format === 'commonjs') && loaded.source && url.startsWith('file:');
+  const file = isScript ? match(fileURLToPath(url)) : undefined;
   if (!file) return loaded;
   const source =
     typeof loaded.source === 'string' ? loaded.source : new TextDecoder().decode(loaded.source as Uint8Array);
-  const callback = `globalThis[Symbol.for('${ESM_CALLBACK_KEY}')]`;
-  if (source.includes(callback)) return loaded;
-  const line = `import * as __streamscopeSelf from ${JSON.stringify(url)}; ${callback}?.(${JSON.stringify(file)}, __streamscopeSelf);`;
+  const callWith = (exports: string): string =>
+    `globalThis[Symbol.for('${LOADED_CALLBACK_KEY}')]?.(${JSON.stringify(file)}, ${exports});`;
+  if (source.includes(LOADED_CALLBACK_KEY)) return loaded;
+  const line = isEsm
+    ? `import * as __streamscopeSelf from ${JSON.stringify(url)}; ${callWith('__streamscopeSelf')}`
+    : callWith('module.exports');
   return { ...loaded, source: `${source}\n;${line}\n` };
 }

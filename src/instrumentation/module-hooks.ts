@@ -1,6 +1,12 @@
 import Module from 'node:module';
 import { loaderThreadSource } from '../support/thread-sources.ts';
-import { createMatcher, ESM_CALLBACK_KEY, withCallback, type HookedFiles, type PackageFile } from './hooked-files.ts';
+import {
+  createMatcher,
+  LOADED_CALLBACK_KEY,
+  withCallback,
+  type HookedFiles,
+  type PackageFile,
+} from './hooked-files.ts';
 import type { ModuleExports } from './library.ts';
 
 type OnLoaded = (file: PackageFile, exports: ModuleExports) => void;
@@ -29,7 +35,7 @@ export function hookModules(hooked: HookedFiles, onLoaded: OnLoaded): void {
   };
   for (const loaded of Object.values(cache)) if (loaded?.loaded && loaded.filename) onCommonJs(loaded);
 
-  Object.defineProperty(globalThis, Symbol.for(ESM_CALLBACK_KEY), { value: onLoaded, configurable: true });
+  Object.defineProperty(globalThis, Symbol.for(LOADED_CALLBACK_KEY), { value: onLoaded, configurable: true });
   if (hasSoundSyncHooks())
     Module.registerHooks({ load: (url, context, nextLoad) => withCallback(url, nextLoad(url, context), match) });
   else Module.register(`data:text/javascript,${encodeURIComponent(loaderThreadSource())}`, { data: hooked });

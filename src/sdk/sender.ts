@@ -8,6 +8,7 @@ import { senderThreadSource } from '../support/thread-sources.ts';
 import { DeliveryLog } from './delivery-log.ts';
 import type { FromSender, Outbox, Parcel, SenderConfig, SenderData } from './sender-protocol.ts';
 
+const MAX_EARLY_PARCELS = 4;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The app's end of the sender thread, which starts with the first parcel. */
@@ -18,6 +19,8 @@ export class Sender implements Outbox {
   private readonly log: DeliveryLog;
   private readonly flushed = new Int32Array(new SharedArrayBuffer(4));
   private readonly flushWaiters = new Map<number, () => void>();
+  /** Posted before the thread has started. */
+  private readonly early: Parcel[] = [];
   private flushCount = 0;
   private port: MessagePort | undefined;
   private isBroken = false;
@@ -29,16 +32,18 @@ export class Sender implements Outbox {
 
   post(parcel: Parcel): void {
     this.log.posted(parcel);
-    if (!this.isBroken) this.port ??= runIn(ROOT_CONTEXT, () => this.startThread());
     // A copy of the exact size, since the serializer's buffer can be twice as large and would wait in the queue.
-    const body = parcel.body.slice();
-    this.port?.postMessage({ ...parcel, body }, [body.buffer]);
+    const exact = { ...parcel, body: parcel.body.slice() };
+    if (this.port || this.early.length >= MAX_EARLY_PARCELS) this.connect()?.postMessage(exact, [exact.body.buffer]);
+    // Starting a thread during `beforeExit` would make the app see that event twice. A timer that holds nothing does not.
+    else if (this.early.push(exact) === 1) setTimeout(() => this.connect()).unref();
   }
 
   flush(timeoutMs: number): Promise<void> {
     return new Promise((resolve) => {
-      if (!this.port) return resolve();
-      const flush = this.askToFlush(this.port);
+      const port = this.connect();
+      if (!port) return resolve();
+      const flush = this.askToFlush(port);
       const finish = (): void => {
         clearTimeout(timer);
         this.flushWaiters.delete(flush);
@@ -51,8 +56,9 @@ export class Sender implements Outbox {
   }
 
   flushNow(timeoutMs: number): void {
-    const { port, flushed, log } = this;
+    const { flushed, log } = this;
     const deadline = now() + timeoutMs;
+    const port = this.connect();
     let timedOut = false;
     log.beginClosing();
     if (port) {
@@ -63,6 +69,13 @@ export class Sender implements Outbox {
       for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) this.heard(next.message);
     }
     log.endClosing(timedOut);
+  }
+
+  /** The thread's port, if anything has been posted. */
+  private connect(): MessagePort | undefined {
+    if (this.early.length > 0 && !this.isBroken) this.port = runIn(ROOT_CONTEXT, () => this.startThread());
+    for (const parcel of this.early.splice(0)) this.port?.postMessage(parcel, []);
+    return this.port;
   }
 
   private askToFlush(port: MessagePort): number {

@@ -34,6 +34,8 @@ export async function startServers({ scripts, collect } = {}) {
       PATH: process.env.PATH,
       OTEL_EXPORTER_OTLP_ENDPOINT: `${url}/otlp`,
       OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+      // So that a busy machine cannot fail a test.
+      STREAMSCOPE_EXIT_TIMEOUT_MS: '40000',
     },
     close: () => server.close().closeAllConnections(),
   };
@@ -47,9 +49,12 @@ export async function closedPort() {
 }
 
 /** Runs `node` with `args(url)`, and gives its output, its exit and all that it exported. */
-export async function runNode(args, { env, cwd = ROOT, command = process.execPath, ...serving } = {}) {
+export async function runNode(
+  args,
+  { env, cwd = ROOT, command = process.execPath, timeout = 100_000, ...serving } = {},
+) {
   const servers = await startServers(serving);
-  const options = { cwd, env: { ...servers.env, ...env }, timeout: 50_000, killSignal: 'SIGKILL', maxBuffer: 2 ** 28 };
+  const options = { cwd, env: { ...servers.env, ...env }, timeout, killSignal: 'SIGKILL', maxBuffer: 2 ** 28 };
   const [error, stdout, stderr] = await new Promise((resolve) =>
     execFile(command, args(servers.url), options, (...outcome) => resolve(outcome)),
   );

@@ -39,7 +39,7 @@ export function checkSettings(): Finding[] {
   if (!variable('OTEL_SERVICE_NAME') && !variable('OTEL_RESOURCE_ATTRIBUTES')?.includes('service.name')) {
     findings.push({
       level: 'warn',
-      text: 'Telemetry will arrive under "unknown_service:node".',
+      text: 'Telemetry will arrive under the name unknown_service.',
       fix: 'Set OTEL_SERVICE_NAME.',
     });
   }

@@ -31,19 +31,14 @@ module.exports = async (tools) => {
     );
     return new Registry({ config: { providers, taskRoutes: { briefing: models } }, adapters, ...settings });
   };
+  const port = (...models) => registryOf(...models).getPort();
   const request = { taskType: 'briefing', messages };
   return {
     registryOf,
     request,
-    port: (...models) => registryOf(...models).getPort(),
-    stream: (model, signal) =>
-      registryOf(model)
-        .getPort()
-        [method]({ ...request, signal }),
-    whole: (model, signal) =>
-      registryOf(model)
-        .getPort()
-        .generateText({ ...request, signal }),
+    port,
+    stream: (model, signal) => port(model)[method]({ ...request, signal }),
+    whole: (model, signal) => port(model).generateText({ ...request, signal }),
     textOf: (chunk) => (typeof chunk === 'string' ? chunk : chunk.text),
   };
 };

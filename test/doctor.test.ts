@@ -1,0 +1,62 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { closedPort, ROOT, runNode } from './support/run-app.ts';
+import { scratchDirectory } from './support/scratch.ts';
+
+const doctor = (options) => runNode(() => [join(ROOT, 'dist/cli.js'), 'doctor'], options);
+const installed = (path, name, version) => ({ [`node_modules/${path}/package.json`]: { name, version } });
+
+test('a healthy set-up passes, lists its clients, hides its secrets and sends a span', async () => {
+  const env = {
+    OTEL_EXPORTER_OTLP_HEADERS: 'authorization=hunter2',
+    OTEL_RESOURCE_ATTRIBUTES: 'service.name=shop,token=hunter2',
+    STREAMSCOPE_CONTENT: 'Redacted',
+  };
+  const run = await doctor({ env });
+  expect(run.stdout).toContain('STREAMSCOPE_CONTENT = redacted\n');
+  expect(run.stdout).toMatch(/ok +openai 7\.\S+ \(node_modules\/openai\) is patched/);
+  expect(run.stdout).toMatch(
+    /ok +openai 4\.\S+ \(node_modules\/@llm-ports\/adapter-openai\/node_modules\/openai\) is patched/,
+  );
+  expect(run.stdout).toContain(`took a test span, in trace ${run.spans[0].traceId}`);
+  expect(run.stdout).not.toContain('hunter2');
+  expect([run.exit, run.exports[0].headers.authorization]).toEqual([0, 'hunter2']);
+});
+
+test('each problem comes with its fix, and a failure sets the exit code', async () => {
+  const cwd = scratchDirectory({
+    ...installed('openai', 'openai', '99.0.0'),
+    'node_modules/openai/index.js': '',
+    ...installed('@opentelemetry/api', '@opentelemetry/api', '1.11.0'),
+    ...installed('tool/node_modules/@opentelemetry/api', '@opentelemetry/api', '1.10.0'),
+    ...installed('tool', 'tool', '1.0.0'),
+    ...installed('openlit', 'openlit', '1.0.0'),
+  });
+  const env = {
+    OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `http://127.0.0.1:${await closedPort()}/v1/metrics`,
+    STREAMSCOPE_CONTNET: 'full',
+    OTEL_SDK_DISABLED: 'true',
+  };
+  const run = await doctor({ cwd, env, collect: (_, response) => response.writeHead(401).end() });
+  const problems = [...run.stdout.matchAll(/^ {2}(warn|FAIL) {2}(.*)\n +Fix: (.*)/gm)].map(([, ...parts]) =>
+    parts.join(' | '),
+  );
+  expect(problems).toEqual(
+    [
+      /^FAIL \| STREAMSCOPE_CONTNET .* STREAMSCOPE_CONTENT/,
+      /^FAIL \| OTEL_SDK_DISABLED/,
+      /^warn \| .* OTEL_SERVICE_NAME/,
+      /^FAIL \| openai 99\.0\.0 .* not patched.* Install a version/,
+      /^FAIL \| @opentelemetry\/api .*1\.11\.0.*1\.10\.0/,
+      /^warn \| openlit .* counted twice/,
+      /^FAIL \| .* HTTP status 401.* OTEL_EXPORTER_OTLP_HEADERS/,
+      /^FAIL \| .* ECONNREFUSED.* Start a collector/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  );
+  expect(run.exit).toBe(1);
+});
+
+test('an unknown command shows the usage', async () => {
+  const run = await runNode(() => [join(ROOT, 'dist/cli.js'), 'docter']);
+  expect([run.exit, run.stderr]).toEqual([2, expect.stringContaining('Usage: streamscope doctor')]);
+});

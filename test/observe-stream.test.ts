@@ -1,0 +1,129 @@
+import { beforeAll, expect, test } from 'vitest';
+import { runApp } from './support/run-app.ts';
+
+let run;
+const attributesOf = (model) => run.callsTo(model).map(({ attributes }) => attributes);
+
+beforeAll(async () => {
+  run = await runApp(async ({ load, connect, read, sleep }) => {
+    const { observeStream } = await load('streamscope');
+    const openai = await connect('openai');
+    const seen = {};
+    async function* from(...chunks) {
+      for (const chunk of chunks) yield chunk instanceof Error ? Promise.reject(chunk) : chunk;
+    }
+    async function* textsOf(stream) {
+      for await (const chunk of await stream()) yield openai.textOf(chunk) ?? '';
+    }
+
+    seen.plain = await read(observeStream(from('a', '', 'bc'), { provider: 'own', model: 'plain', taskType: 'demo' }));
+    const readChunk = ({ word, tokens }) => ({
+      text: word,
+      finishReason: tokens && 'stop',
+      usage: tokens && { inputTokens: 1000, outputTokens: tokens },
+    });
+    await read(
+      observeStream(from({ word: 'a' }, { tokens: 1000 }), { provider: 'openai', model: 'gpt-4o', read: readChunk }),
+    );
+    seen.badReader = await read(observeStream(from(null, null), { model: 'bad-reader', read: readChunk }));
+    await read(
+      observeStream(from({ choices: [{ delta: { content: 'a' } }] }), { model: 'cut', format: 'openai-chat' }),
+    );
+    seen.failed = await read(observeStream(from('a', new RangeError('no')), { model: 'failed' }));
+    observeStream(from('a'), { model: 'unpulled' });
+
+    let pulls = 0;
+    const source = new ReadableStream(
+      {
+        pull: (controller) => void (++pulls === 1 && controller.enqueue('a')),
+        cancel: (reason) => void (seen.cancelReason = reason),
+      },
+      { highWaterMark: 0 },
+    );
+    const web = observeStream(source, { model: 'web' });
+    const reader = web.getReader();
+    await sleep(5);
+    seen.web = [web.constructor.name, pulls, (await reader.read()).value, await sleep(5).then(() => pulls)];
+    const stalled = reader.read();
+    await sleep(5);
+    await reader.cancel('enough');
+    await stalled;
+
+    await read(
+      observeStream(
+        textsOf(() => openai.stream('lazy-client')),
+        { model: 'wrapper' },
+      ),
+    );
+    const opened = await openai.stream('truncate');
+    await read(
+      observeStream(
+        textsOf(() => opened),
+        { model: 'wrapper' },
+      ),
+    );
+    seen.mistakes = [() => observeStream(Promise.resolve()), () => observeStream(from(), { format: 'sse' })].map(
+      (mistake) => {
+        try {
+          return mistake();
+        } catch (error) {
+          return error.message;
+        }
+      },
+    );
+    return seen;
+  });
+});
+
+test('an async iterable is an operation with one attempt', () => {
+  expect(run.result.plain).toEqual({ chunks: ['a', '', 'bc'] });
+  const [call] = run.callsTo('plain');
+  const figures = {
+    'gen_ai.task_type': 'demo',
+    'gen_ai.stream.chunk_count': 3,
+    'gen_ai.stream.response_char_count': 3,
+    'gen_ai.stream.end_reason': 'finished',
+  };
+  expect(call.attributes).toMatchObject({ ...figures, 'gen_ai.provider.name': 'own' });
+  expect(run.spans.find(({ id }) => id === call.parentId)).toMatchObject({
+    name: 'gen_ai.observeStream',
+    attributes: figures,
+  });
+  expect(run.count('gen_ai.client.operation.time_per_output_chunk', { 'gen_ai.request.model': 'plain' })).toBe(1);
+});
+
+test("the app's reader supplies usage, and one that throws costs only its figures", () => {
+  expect(attributesOf('gpt-4o')).toMatchObject([
+    { 'gen_ai.response.finish_reasons': ['stop'], 'gen_ai.usage.cost.amount': expect.closeTo(0.0125, 9) },
+  ]);
+  expect(run.result.badReader).toEqual({ chunks: [null, null] });
+  expect(attributesOf('bad-reader')).toMatchObject([{ 'gen_ai.stream.chunk_count': 2 }]);
+  expect(run.stderr.match(/streamscope: .*/g)).toEqual([
+    expect.stringContaining('the read option of observeStream failed'),
+  ]);
+});
+
+test('endings are told apart', () => {
+  expect(run.result.failed).toEqual({ chunks: ['a'], error: 'RangeError' });
+  const reasons = ['cut', 'failed', 'web', 'unpulled']
+    .flatMap(attributesOf)
+    .map((attributes) => attributes['gen_ai.stream.end_reason']);
+  expect(reasons).toEqual(['truncated', 'provider_error', 'consumer_closed']);
+});
+
+test('a ReadableStream stays one, is not read ahead, and can be cancelled while it stalls', () => {
+  expect(run.result).toMatchObject({ web: ['ReadableStream', 0, 'a', 1], cancelReason: 'enough' });
+});
+
+test('a patched client under it counts once, whether it is called before or inside', () => {
+  expect(['wrapper', 'lazy-client', 'truncate'].map((model) => run.callsTo(model).length)).toEqual([0, 1, 1]);
+  expect(run.count('gen_ai.client.operation.duration', { 'gen_ai.request.model': 'wrapper' })).toBe(0);
+  expect(run.operations.at(-1).attributes['gen_ai.stream.end_reason']).toBe('truncated');
+});
+
+test('a wrong argument is named', () => {
+  expect(run.result.mistakes).toEqual([
+    expect.stringContaining('await a promise'),
+    expect.stringContaining('openai-chat'),
+  ]);
+});

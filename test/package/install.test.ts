@@ -1,0 +1,136 @@
+// The package as users get it: installed outside the checkout, beside what they already have.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { ROOT, runNode } from '../support/run-app.ts';
+import { scratchDirectory } from '../support/scratch.ts';
+
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const OPENAI = `openai@${manifest.devDependencies.openai}`;
+const STREAM = `
+  const stream = await new OpenAI({ apiKey: 'k', baseURL: process.argv[2] }).chat.completions.create({ model: 'gpt-4o', messages: [], stream: true });
+  for await (const _ of stream);`;
+const APP = { 'package.json': { private: true }, 'app.mjs': `import OpenAI from 'openai';${STREAM}` };
+const REGISTER = ['--require', 'streamscope/register'];
+const scripts = { 'gpt-4o': { served: 'gpt-4o', usage: { input: 9, output: 5, cached: 2 } } };
+
+const exec = (cwd, command, ...args) =>
+  execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 26 });
+const install = (cwd, ...packages) =>
+  exec(cwd, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', ...packages);
+const runIn = (cwd, flags, env) => runNode((url) => [...flags, 'app.mjs', url], { cwd, scripts, env });
+/** One span with a cost, and each metric that one healthy stream gives. */
+const summaryOf = (run) => ({
+  exit: run.exit,
+  sources: run.calls.map(({ attributes }) => attributes['gen_ai.usage.cost.source']),
+  metrics: new Set(
+    run.metrics.map(({ name }) => name).filter((name) => name.startsWith('gen_ai.') && !/first_chunk|ttft/.test(name)),
+  ).size,
+});
+const INSTRUMENTED = { exit: 0, sources: ['price_table'], metrics: 8 };
+
+let packed;
+let tarball;
+beforeAll(() => {
+  packed = mkdtempSync(join(tmpdir(), 'streamscope-pack-'));
+  tarball = join(packed, exec(ROOT, 'npm', 'pack', '--pack-destination', packed).trim().split('\n').at(-1));
+});
+afterAll(() => rmSync(packed, { recursive: true, force: true }));
+
+test('publint and attw find nothing', () => {
+  expect(exec(ROOT, 'npx', '--no', '--', 'publint', '--strict', tarball)).not.toMatch(/Errors|Warnings/);
+  expect(exec(ROOT, 'npx', '--no', '--', 'attw', tarball, '--profile', 'node16')).not.toContain('❌');
+});
+
+test('the tarball brings no client, instruments an app, and has working types and a doctor', async () => {
+  const cwd = scratchDirectory({
+    ...APP,
+    'types.mts': `import { LlmCompletionEvent, observe, withNode } from 'streamscope';
+      observe((event) => {
+        if (event instanceof LlmCompletionEvent) event.finish_reason?.toUpperCase();
+        if (event.type === 'llm.token') event.delta.toUpperCase();
+        // @ts-expect-error only some events have a delta
+        event.delta;
+      });
+      export const answer: Promise<number> = withNode('ask', async () => 1);`,
+  });
+  install(cwd, tarball);
+  expect(exec(cwd, 'npm', 'ls', '--all', '--parseable')).not.toMatch(
+    /node_modules\/(openai|ai|@anthropic-ai|@google\/genai|@llm-ports|@langchain|@aws-sdk)\b/,
+  );
+  install(cwd, OPENAI, `@types/node@${manifest.devDependencies['@types/node']}`);
+  expect(summaryOf(await runIn(cwd, REGISTER))).toEqual(INSTRUMENTED);
+  expect(
+    exec(
+      cwd,
+      join(ROOT, 'node_modules/.bin/tsc'),
+      '--noEmit',
+      '--strict',
+      '--module',
+      'node16',
+      '--types',
+      'node',
+      'types.mts',
+    ),
+  ).toBe('');
+  const doctor = await runNode(() => ['--no', 'streamscope', 'doctor'], { cwd, command: 'npx' });
+  expect([doctor.exit, doctor.stdout]).toEqual([0, expect.stringContaining('(node_modules/openai) is patched')]);
+});
+
+test('a git URL instruments an app', async () => {
+  const cwd = scratchDirectory(APP);
+  install(cwd, `git+${pathToFileURL(ROOT).href}#${exec(ROOT, 'git', 'rev-parse', 'HEAD').trim()}`, OPENAI);
+  expect(summaryOf(await runIn(cwd, REGISTER))).toEqual(INSTRUMENTED);
+});
+
+test("pnpm's layout works, for the preload and the doctor", async () => {
+  const tools = scratchDirectory({ 'package.json': { private: true } });
+  install(tools, 'pnpm@10.34.9');
+  const cwd = scratchDirectory(APP);
+  exec(cwd, join(tools, 'node_modules/.bin/pnpm'), 'add', '--config.update-notifier=false', tarball, OPENAI);
+  expect(summaryOf(await runIn(cwd, REGISTER))).toEqual(INSTRUMENTED);
+  const doctor = await runNode(() => ['node_modules/streamscope/dist/cli.js', 'doctor'], { cwd });
+  expect(doctor.stdout).toMatch(/ok +openai .*\.pnpm.* is patched/);
+});
+
+test.for([
+  ['streamscope/instrument', ['--require', 'streamscope/instrument'], '[]'],
+  ['the class', [], '[new LlmStreamInstrumentation()]'],
+])("%s works with an app's own SDK 2, on an older API", async ([, flags, instrumentations]) => {
+  const cwd = scratchDirectory({
+    ...APP,
+    'app.mjs': `
+      import { trace } from '@opentelemetry/api';
+      import { NodeSDK } from '@opentelemetry/sdk-node';
+      import { LlmStreamInstrumentation } from 'streamscope';
+      const sdk = new NodeSDK({ instrumentations: ${instrumentations}, autoDetectResources: false });
+      sdk.start();
+      const { OpenAI } = await import('openai');
+      await trace.getTracer('app').startActiveSpan('request', async (span) => { ${STREAM} span.end(); });
+      await sdk.shutdown();`,
+  });
+  install(cwd, '@opentelemetry/api@1.9.0', '@opentelemetry/sdk-node@0.208.0', OPENAI);
+  install(cwd, tarball);
+  const run = await runIn(cwd, flags, { OTEL_METRICS_EXPORTER: 'otlp' });
+  expect([summaryOf(run), run.stderr]).toEqual([INSTRUMENTED, '']);
+  expect(run.calls[0].parentId).toBe(run.spans.find(({ name }) => name === 'request').id);
+});
+
+test('beside auto-instrumentations-node, in either order, our spans arrive and one line says whose SDK has them', async () => {
+  const cwd = scratchDirectory(APP);
+  install(cwd, tarball, OPENAI, '@opentelemetry/auto-instrumentations-node@0.82.0');
+  const auto = ['--require', '@opentelemetry/auto-instrumentations-node/register'];
+  // Its default detectors would ask cloud metadata addresses.
+  const env = { OTEL_NODE_RESOURCE_DETECTORS: 'env', OTEL_METRICS_EXPORTER: 'otlp' };
+  for (const [flags, line] of [
+    [[...REGISTER, ...auto], 'was loaded after streamscope'],
+    [[...auto, ...REGISTER], 'another OpenTelemetry SDK is already running'],
+  ]) {
+    const run = await runIn(cwd, flags, env);
+    expect(summaryOf(run)).toEqual(INSTRUMENTED);
+    expect(run.stderr.match(/^streamscope: .*/gm)).toEqual([expect.stringContaining(line)]);
+  }
+});

@@ -1,0 +1,112 @@
+import { calcPrice, waitForUpdate } from '@pydantic/genai-prices';
+import { assert, constantFrom, integer, property, record } from 'fast-check';
+import { join } from 'node:path';
+import { afterEach, expect, test, vi } from 'vitest';
+import { parsePriceList } from '../../src/config/prices.ts';
+import { configure } from '../../src/config/settings.ts';
+import { costOf } from '../../src/pricing/cost.ts';
+import { scratchDirectory } from '../support/scratch.ts';
+
+const request = { operationName: 'chat', provider: 'openai', model: 'gpt-4o' };
+const usage = { input: 1_000_000, output: 1_000_000, cacheRead: 200_000, cacheWrite: 100_000 };
+const prices = { inputPer1M: 10, outputPer1M: 20, cacheReadPer1M: 1, cacheWritePer1M: 30 };
+
+afterEach(() => {
+  configure({ prices: {} });
+  vi.useRealTimers();
+});
+
+test("the order is the bill, the user's prices, the Registry's, then the table", () => {
+  expect(costOf(request, { usage }, undefined).source).toBe('price_table');
+  expect(costOf(request, { usage }, prices).source).toBe('registry');
+  configure({ prices: { 'gpt-4o': prices } });
+  expect(costOf(request, { usage, model: 'gpt-4o-2024-08-06' }, prices).source).toBe('user');
+  expect(costOf(request, { usage, billedUsd: 4 }, prices)).toMatchObject({ usd: 4, source: 'provider' });
+});
+
+test('cache reads and writes are priced once, each at its rate', () => {
+  expect(costOf(request, { usage }, prices)).toEqual({
+    usd: 30.2,
+    inputUsd: 7 + 0.2 + 3,
+    outputUsd: 20,
+    source: 'registry',
+  });
+});
+
+test('an unknown model, or half of the usage, has no cost', () => {
+  for (const model of ['served-model', 'constructor'])
+    expect(costOf(request, { usage, model }, undefined)).toBeUndefined();
+  expect(costOf(request, { usage: { input: 5 } }, prices)).toBeUndefined();
+  expect(costOf({ ...request, provider: 'nobody' }, { usage }, undefined)).toBeUndefined();
+});
+
+test.each([
+  ['gcp.gemini', 'gemini-2.5-flash'],
+  ['gcp.vertex_ai', 'gemini-2.5-pro'],
+  ['x_ai', 'grok-3-mini'],
+  ['mistral_ai', 'mistral-large-latest'],
+  ['moonshot_ai', 'kimi-k2-0711-preview'],
+  ['azure.ai.openai', 'gpt-4o'],
+  ['aws.bedrock', 'amazon.nova-pro-v1:0'],
+])('the table knows %s by our name for it', (provider, model) => {
+  expect(costOf({ ...request, provider, model }, { usage: { input: 10, output: 10 } }, undefined).usd).toBeGreaterThan(
+    0,
+  );
+});
+
+test('service tiers, hour-long cache writes and searches have their own rates', () => {
+  const usdOf = (asked, reading) => costOf({ ...request, ...asked }, { usage, ...reading }, undefined).usd;
+  expect(usdOf({ model: 'gpt-5' }, { serviceTier: 'flex' })).toBeLessThan(usdOf({ model: 'gpt-5' }));
+  const claude = { provider: 'anthropic', model: 'claude-haiku-4-5' };
+  expect(
+    usdOf(claude, { usage: { ...usage, pricedUnits: { cache_write_1h_tokens: 100_000, web_searches: 2 } } }) -
+      usdOf(claude),
+  ).toBeCloseTo(0.075 + 0.02, 9);
+});
+
+test('remembered rates give what the library itself would, for every model and tier', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  const models = (await waitForUpdate()).flatMap(({ id, models: list }) => list.map((model) => [id, model.id]));
+  const tokens = integer({ min: 0, max: 150_000 });
+  assert(
+    property(
+      constantFrom(...models),
+      record({ plain: tokens, cacheRead: tokens, cacheWrite: tokens, output: tokens }),
+      ([provider, model], { plain, ...counts }) => {
+        const input = plain + counts.cacheRead + counts.cacheWrite;
+        const ours = costOf({ ...request, provider, model }, { usage: { input, ...counts } }, undefined);
+        const theirs = calcPrice(
+          {
+            input_tokens: input,
+            output_tokens: counts.output,
+            cache_read_tokens: counts.cacheRead,
+            cache_write_tokens: counts.cacheWrite,
+          },
+          model,
+          { providerId: provider },
+        );
+        const hasTokenRates =
+          theirs?.model_price.input_mtok !== undefined && theirs.model_price.output_mtok !== undefined;
+        return ours ? Math.abs(ours.usd - theirs.total_price) < 1e-9 : !hasTokenRates;
+      },
+    ),
+    { numRuns: 3000 },
+  );
+});
+
+test('a price file works as people save it', () => {
+  const directory = scratchDirectory({
+    'prices.json': '\ufeff{\r\n "own ": { "inputPer1M": "2.5", "outputPer1M": 10, "cacheReadPer1M": null }\r\n}\r\n',
+  });
+  expect({ ...parsePriceList(join(directory, 'prices.json')) }).toEqual({ own: { inputPer1M: 2.5, outputPer1M: 10 } });
+});
+
+test.each([
+  ['{"own":{"inputPer1M":1}}', '"own" has no outputPer1M'],
+  ['{"own":{"inputPer1M":"2,5","outputPer1M":1}}', 'inputPer1M of "own" is "2,5"'],
+  ['{"own":{"input":1}}', 'unknown rate "input"'],
+  ['{"own":', 'expected JSON'],
+  ['missing.json', 'missing.json'],
+])('%s is refused with its cause', (text, cause) => {
+  expect(() => parsePriceList(text)).toThrow(cause);
+});

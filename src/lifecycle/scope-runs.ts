@@ -1,8 +1,12 @@
 // Opens invocations and nodes, for the scope API and for graph libraries alike.
 import type { Context } from '@opentelemetry/api';
 import { randomUUID } from 'node:crypto';
+import { guarded } from '../support/log.ts';
 import { runIn } from '../support/otel.ts';
-import { endingOfError, FINISHED } from './ending.ts';
+import { isThenable } from '../support/thenable.ts';
+import { fields } from '../wire/json.ts';
+import { endingOfError, endingOfSignal, FINISHED } from './ending.ts';
+import { abandonWith } from './open-work.ts';
 import { ScopeRun, scopeIn, withScope, type Metadata, type Scope } from './scope.ts';
 
 export interface InvocationOptions {
@@ -34,9 +38,9 @@ export function openInvocation(context: Context, options: InvocationOptions): Sc
       id: options.invocationId ?? randomUUID(),
       name: options.name,
       correlationId: options.correlationId ?? outer?.invocation.correlationId,
-      sessionId: options.sessionId ?? outer?.invocation.sessionId,
       userId: options.userId ?? outer?.invocation.userId,
     },
+    sessionId: options.sessionId ?? outer?.sessionId,
     namespace: Object.freeze([]),
     attemptIndex: 0,
     fanOutIndex: undefined,
@@ -69,21 +73,38 @@ export function forkScope(context: Context, fanOutIndex: number | undefined, bra
   });
 }
 
-/** Runs `body` in the scope, which ends when it returns or throws, or when the promise that it returns settles. */
-export function runScope<T>(run: ScopeRun, body: () => T): T {
+/**
+ * Runs `body` in the scope, which ends when it returns or throws, or when the promise that it returns settles.
+ * Once `signal` has aborted, whatever it throws is a cancellation.
+ */
+export function runScope<T>(run: ScopeRun, body: () => T, signal?: AbortSignal): T {
   const succeed = <Value>(value: Value): Value => (run.end(FINISHED), value);
   const fail = (error: unknown): never => {
-    run.end(endingOfError(error), error);
+    guarded('reading an error', () => {
+      if (isControlFlow(error)) run.end(FINISHED);
+      else run.end(endingOfSignal(signal) ?? endingOfError(error), error);
+    });
     throw error;
   };
-  let result: T;
-  try {
-    result = runIn(run.context, body);
-  } catch (error) {
-    return fail(error);
-  }
-  const promise = result as PromiseLike<unknown> | undefined;
-  return typeof promise?.then === 'function' ? (promise.then(succeed, fail) as T) : succeed(result);
+  return runIn(run.context, () => {
+    let result: T;
+    try {
+      result = body();
+    } catch (error) {
+      return fail(error);
+    }
+    if (!isThenable(result)) return succeed(result);
+    // Inside the context, because some thenables start their work only when they are awaited.
+    const settled = Promise.resolve(result).then(succeed, fail);
+    // A promise that is collected unsettled can never end the scope.
+    abandonWith(settled, run);
+    return settled as T;
+  });
+}
+
+/** LangGraph throws to pause at an interrupt and to send a `Command` to a parent graph, through any scope between. */
+function isControlFlow(error: unknown): boolean {
+  return fields(error).is_bubble_up === true;
 }
 
 export function mergeMetadata(base: Metadata | undefined, added: Metadata | undefined): Metadata {
@@ -94,7 +115,7 @@ export function mergeMetadata(base: Metadata | undefined, added: Metadata | unde
 function frozenCopy(value: unknown, copies: Map<unknown, unknown>, depth: number): unknown {
   const isPlain =
     Array.isArray(value) ||
-    (typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype);
+    (typeof value === 'object' && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value)));
   if (!isPlain || depth > MAX_METADATA_DEPTH) return value;
   if (copies.has(value)) return copies.get(value);
   const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, unknown>;

@@ -7,24 +7,30 @@ import { trackEnded, trackOpen, type OpenWork } from './open-work.ts';
 
 export type Metadata = Readonly<Record<string, unknown>>;
 
+/** The value is replaced, never changed, so holding it is a snapshot. */
+export interface MetadataCell {
+  current: Metadata;
+}
+
 export interface Invocation {
   readonly id: string;
   readonly name: string | undefined;
   readonly correlationId: string | undefined;
-  readonly sessionId: string | undefined;
   readonly userId: string | undefined;
 }
 
 /** A place in the app's own control flow. */
 export interface Scope {
   readonly invocation: Invocation;
+  /** The invocation's, or else that of the graph thread that runs here. */
+  readonly sessionId: string | undefined;
   /** Node names from the outermost to the current one. Empty outside any node. */
   readonly namespace: readonly string[];
   readonly attemptIndex: number;
   readonly fanOutIndex: number | undefined;
   readonly branchName: string | undefined;
-  /** The value is replaced, never changed, so holding it is a snapshot. Concurrent branches each have their own cell. */
-  readonly metadata: { current: Metadata };
+  /** Concurrent branches each have their own cell. */
+  readonly metadata: MetadataCell;
 }
 
 /** Where a call was made. A stream keeps this wherever it is read. */

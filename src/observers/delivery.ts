@@ -1,8 +1,12 @@
 // One queue per observer, with a lane per invocation: serial within a lane, and no lane waits for another.
-import { ROOT_CONTEXT } from '@opentelemetry/api';
+import { createContextKey, ROOT_CONTEXT, type Context } from '@opentelemetry/api';
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
+import type { MetadataCell } from '../lifecycle/scope.ts';
 import { logFault, warnOnce } from '../support/log.ts';
 import { runIn } from '../support/otel.ts';
+import { isThenable } from '../support/thenable.ts';
+import { backlog, Lane, type Letter } from './backlog.ts';
 import type { ObserverEvent } from './events.ts';
 
 export type Observer = (event: ObserverEvent) => unknown;
@@ -15,81 +19,95 @@ export interface DrainResult {
   readonly timedOut: boolean;
 }
 
-/** Token events stop at half of the room, so the other half is kept for those that a ledger needs. */
-const MAX_BACKLOG = 100_000;
-const MAX_BACKLOG_FOR_TOKENS = MAX_BACKLOG / 2;
+/** A stuck observer holds one event of each invocation, which no shedding can take back. */
+const MAX_LANES = 50_000;
 const DEFAULT_DRAIN_TIMEOUT_MS = 5000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
+const OBSERVED_METADATA_KEY = createContextKey('streamscope.observed-metadata');
 
-let undelivered = 0;
-let shed = 0;
+/** Without this, an observer would inherit the async stores of some call, such as a graph's callbacks and signal. */
+const outsideApp = AsyncLocalStorage.snapshot();
+let inHand = 0;
 let readyLanes: (() => Promise<void>)[] = [];
 const drainWaiters = new Set<() => void>();
 
 export class DeliveryQueue {
   private readonly observer: Observer;
-  private readonly lanes = new Map<string, ObserverEvent[]>();
-  private backlog = 0;
+  private readonly lanes = new Map<string, Lane>();
 
   constructor(observer: Observer) {
     this.observer = observer;
   }
 
-  push(event: ObserverEvent): void {
-    const isToken = event.type === 'llm.token';
-    if (this.backlog >= (isToken ? MAX_BACKLOG_FOR_TOKENS : MAX_BACKLOG)) {
-      shed++;
-      const what = isToken ? 'token events' : 'events of every type';
-      return warnOnce(
-        `an observer is ${this.backlog} events behind, so ${what} are being shed for it. drain() reports how many.`,
-        what,
-      );
+  push(letter: Letter): void {
+    const invocationId = letter.event.invocation_id;
+    let lane = this.lanes.get(invocationId);
+    if (!lane) {
+      if (this.lanes.size >= MAX_LANES) return backlog.countShed(letter);
+      this.lanes.set(invocationId, (lane = new Lane()));
+      // Not a microtask, which would run the observer before the call has returned. It also holds a natural exit.
+      if (readyLanes.push(() => this.deliverLane(invocationId)) === 1) setImmediate(startReadyLanes);
     }
-    this.backlog++;
-    undelivered++;
-    const lane = this.lanes.get(event.invocation_id);
-    if (lane) return void lane.push(event);
-    this.lanes.set(event.invocation_id, [event]);
-    // Not a microtask, which would run the observer before the call has returned. It also holds a natural exit.
-    if (readyLanes.push(() => this.deliverLane(event.invocation_id)) === 1) setImmediate(startReadyLanes);
+    lane.add(letter);
   }
 
   private async deliverLane(invocationId: string): Promise<void> {
     const lane = this.lanes.get(invocationId)!;
-    while (lane.length > 0) {
-      for (const event of lane.splice(0)) {
-        try {
-          const result = (0, this.observer)(event);
-          if (result) await result;
-        } catch (error) {
-          logFault('an observer', error);
-        }
-        this.backlog--;
-        undelivered--;
+    lane.isStarted = true;
+    for (let letter = lane.take(); letter; letter = lane.take()) {
+      const { event, metadata } = letter;
+      inHand++;
+      try {
+        // Outside every scope, so that an observer's own LLM call is a new invocation and never waits for this lane.
+        const context = metadata ? ROOT_CONTEXT.setValue(OBSERVED_METADATA_KEY, metadata) : ROOT_CONTEXT;
+        const result = runIn(context, () => (0, this.observer)(event));
+        if (isThenable(result)) await result;
+      } catch (error) {
+        logFault('an observer', error);
       }
+      inHand--;
     }
     this.lanes.delete(invocationId);
-    if (undelivered === 0) for (const wake of drainWaiters) wake();
+    if (undelivered() === 0) for (const wake of drainWaiters) wake();
   }
+}
+
+/** Inside an observer, the live metadata of the place that its event came from. */
+export function observedMetadataIn(context: Context): MetadataCell | undefined {
+  return context.getValue(OBSERVED_METADATA_KEY) as MetadataCell | undefined;
+}
+
+function undelivered(): number {
+  return backlog.size + inHand;
 }
 
 function startReadyLanes(): void {
   const lanes = readyLanes;
   readyLanes = [];
-  // Outside every scope, so that an observer's own LLM call is a new invocation and never waits for its lane.
-  runIn(ROOT_CONTEXT, () => lanes.forEach((deliver) => void deliver()));
+  outsideApp(() => lanes.forEach((deliver) => void deliver()));
+}
+
+/** No promise resolves from here on, but a synchronous observer can still be given all that is queued. */
+export function deliverAtExit(): void {
+  startReadyLanes();
+  if (undelivered() === 0) return;
+  warnOnce(
+    `the process is ending, and observers have not finished with ${undelivered()} of their events. Await drain() before exiting.`,
+    'undelivered at exit',
+  );
 }
 
 /** Waits until every queued event has been delivered, or for `timeout` milliseconds, and reports what is left. */
-export function drain({ timeout = DEFAULT_DRAIN_TIMEOUT_MS }: { timeout?: number } = {}): Promise<DrainResult> {
+export async function drain({ timeout = DEFAULT_DRAIN_TIMEOUT_MS }: { timeout?: number } = {}): Promise<DrainResult> {
+  if (!(timeout >= 0)) throw new TypeError('streamscope: the timeout of drain is 0 or more milliseconds');
   return new Promise((resolve) => {
     const finish = (): void => {
       clearTimeout(timer);
       drainWaiters.delete(finish);
-      resolve({ undelivered, shed, timedOut: undelivered > 0 });
+      resolve({ undelivered: undelivered(), shed: backlog.shed, timedOut: undelivered() > 0 });
     };
     const timer = setTimeout(finish, Math.min(timeout, MAX_TIMER_MS));
     drainWaiters.add(finish);
-    if (undelivered === 0) finish();
+    if (undelivered() === 0) finish();
   });
 }

@@ -35,7 +35,7 @@ export function scopeFields(invocationId: string, scope: Scope | undefined, meta
   return {
     invocation_id: invocationId,
     correlation_id: scope?.invocation.correlationId ?? null,
-    session_id: scope?.invocation.sessionId ?? null,
+    session_id: scope?.sessionId ?? null,
     user_id: scope?.invocation.userId ?? null,
     node_name: scope?.namespace.at(-1) ?? '',
     namespace: scope?.namespace ?? NO_NAMESPACE,
@@ -47,8 +47,9 @@ export function scopeFields(invocationId: string, scope: Scope | undefined, meta
 }
 
 export function callFields(call: Call, callId: string, where: ScopedEvent): LlmEvent {
-  const { request, reading } = call;
+  const { request, reading, operation } = call;
   return Object.assign(where, {
+    session_id: where.session_id ?? operation.plan.conversationId ?? null,
     call_id: callId,
     provider: request.provider,
     model: request.model ?? reading.model ?? '',

@@ -59,6 +59,7 @@ export class NodeEvent extends ScopedEvent {
   declare readonly phase: NodePhase;
   /** What the node threw. Null when it starts, and when it returns. */
   declare readonly error: unknown;
+  /** Null unless the node was cancelled, or threw the error of an LLM call. */
   declare readonly error_category: ErrorCategory | null;
 
   constructor(fields: FieldsOf<NodeEvent>) {
@@ -91,6 +92,8 @@ export class LlmCompletionEvent extends LlmOutcomeEvent {
   declare readonly finish_reason: string | null;
   /** Null unless the call was streamed. */
   declare readonly stream_stats: Readonly<StreamStats> | null;
+  /** The call's content deltas, joined. Null unless the observer takes token events and there were some. */
+  declare readonly output_content: string | null;
 
   constructor(fields: FieldsOf<LlmCompletionEvent>) {
     super('llm.completion', fields);

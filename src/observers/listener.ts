@@ -6,6 +6,7 @@ import { streamStats } from '../lifecycle/event-data.ts';
 import type { Listener } from '../lifecycle/listeners.ts';
 import type { Operation } from '../lifecycle/operation.ts';
 import type { Metadata, ScopeRun } from '../lifecycle/scope.ts';
+import { deliverAtExit } from './delivery.ts';
 import { callFields, errorCategoryOf, finishReasonOf, outcomeFields, scopeFields } from './event-fields.ts';
 import {
   LlmCompletionEvent,
@@ -15,11 +16,13 @@ import {
   type LlmEvent,
   type NodePhase,
 } from './events.ts';
+import { nodeErrorCategory, rememberFailedCall } from './node-errors.ts';
 import { publish, subscriptionsTo, type Subscription } from './subscriptions.ts';
 
 interface CallState {
   readonly id: string;
   tokenCount: number;
+  content: string | null;
 }
 
 const states = new WeakMap<Call, CallState>();
@@ -27,36 +30,34 @@ const states = new WeakMap<Call, CallState>();
 export const observerListener: Listener = {
   scopeStarted: (run) => publishNode(run, 'started'),
   scopeEnded: (run) => publishNode(run, 'completed'),
-  callStarted(call) {
-    if (call.request.streamed && subscriptionsOf(call).some(wantsTokens)) call.reportsOutput = true;
-  },
+  callStarted: askForOutput,
+  callClaimed: askForOutput,
   outputReceived(call) {
-    if (!call.request.streamed) return;
-    if (call.reading.reasoning) publishToken(call, 'reasoning', call.reading.reasoning);
-    if (call.reading.text) publishToken(call, 'content', call.reading.text);
+    const { reasoning, text } = call.reading;
+    if (reasoning) publishToken(call, 'reasoning', reasoning);
+    if (text) publishToken(call, 'content', text);
   },
   callEnded(call) {
-    if (call.kind !== 'hollow')
-      publish(
-        subscriptionsOf(call),
-        () => true,
-        call.origin.metadata,
-        (metadata) => outcomeEvent(call, metadata),
-      );
+    const { origin, kind, ending } = call;
+    if (kind === 'hollow') return;
+    if (origin.scope && ending!.termination === 'error') rememberFailedCall(origin.scope.invocation, ending!);
+    publish(origin, wantsAll, (metadata, tokens) => outcomeEvent(call, metadata, tokens));
   },
+  processEnding: deliverAtExit,
 };
 
-function wantsTokens({ tokens }: Subscription): boolean {
-  return tokens;
-}
+const wantsAll = (): boolean => true;
+const wantsTokens = ({ tokens }: Subscription): boolean => tokens;
 
-function subscriptionsOf({ origin }: Call): readonly Subscription[] {
-  return subscriptionsTo(origin.scope?.invocation);
+/** A cumulative source repeats its whole answer in each chunk, so it has no deltas. */
+function askForOutput(call: Call): void {
+  const { streamed, wire } = call.request;
+  call.reportsOutput = streamed && !wire.cumulative && subscriptionsTo(call.origin.scope?.invocation).some(wantsTokens);
 }
 
 function stateOf(call: Call): CallState {
   let state = states.get(call);
-  if (!state) states.set(call, (state = { id: randomUUID(), tokenCount: 0 }));
+  if (!state) states.set(call, (state = { id: randomUUID(), tokenCount: 0, content: null }));
   return state;
 }
 
@@ -77,16 +78,17 @@ function identityOf(call: Call, metadata: Metadata | null): LlmEvent {
 }
 
 function publishToken(call: Call, delta_kind: LlmTokenEvent['delta_kind'], delta: string): void {
-  const chunk_index = stateOf(call).tokenCount++;
+  const state = stateOf(call);
+  const chunk_index = state.tokenCount++;
+  if (delta_kind === 'content') state.content = (state.content ?? '') + delta;
   publish(
-    subscriptionsOf(call),
+    call.origin,
     wantsTokens,
-    call.origin.metadata,
     (metadata) => new LlmTokenEvent(Object.assign(identityOf(call, metadata), { chunk_index, delta_kind, delta })),
   );
 }
 
-function outcomeEvent(call: Call, metadata: Metadata | null): LlmCompletionEvent | LlmFailedEvent {
+function outcomeEvent(call: Call, metadata: Metadata | null, tokens: boolean): LlmCompletionEvent | LlmFailedEvent {
   const outcome = outcomeFields(call, identityOf(call, metadata));
   const ending = call.ending!;
   const { failure } = ending;
@@ -96,6 +98,7 @@ function outcomeEvent(call: Call, metadata: Metadata | null): LlmCompletionEvent
       Object.assign(outcome, {
         finish_reason: finishReasonOf(call),
         stream_stats: stats ? Object.freeze(stats) : null,
+        output_content: tokens ? stateOf(call).content : null,
       }),
     );
   }
@@ -110,20 +113,18 @@ function outcomeEvent(call: Call, metadata: Metadata | null): LlmCompletionEvent
   });
 }
 
-function publishNode({ subject, scope, ending, error }: ScopeRun, phase: NodePhase): void {
+function publishNode(run: ScopeRun, phase: NodePhase): void {
+  const { subject, scope, error } = run;
   if (subject.kind !== 'node' || !scope) return;
-  // Any error of the app's own would read as a provider's, so a category needs a sign of where it came from.
-  const hasCategory = ending?.failure && (ending.reason !== 'provider_error' || ending.failure.status !== undefined);
   publish(
-    subscriptionsTo(scope.invocation),
+    { scope, metadata: scope.metadata.current },
     ({ phases }) => phases.has(phase),
-    scope.metadata.current,
     (metadata) =>
       new NodeEvent({
         ...scopeFields(scope.invocation.id, scope, metadata),
         phase,
         error: error ?? null,
-        error_category: hasCategory ? errorCategoryOf(ending) : null,
+        error_category: nodeErrorCategory(run),
       }),
   );
 }

@@ -11,6 +11,7 @@ import {
 } from '../lifecycle/scope-runs.ts';
 import { warnOnce } from '../support/log.ts';
 import { activeContext, runIn } from '../support/otel.ts';
+import { observedMetadataIn } from './delivery.ts';
 
 export interface NodeOptions {
   /** Which try of the node this is, from 0. */
@@ -24,7 +25,7 @@ type Scoped<T> = T extends PromiseLike<infer Value> ? Promise<Value> : T;
 export function withInvocation<T>(body: () => T): Scoped<T>;
 export function withInvocation<T>(options: InvocationOptions, body: () => T): Scoped<T>;
 export function withInvocation<T>(...args: [() => T] | [InvocationOptions, () => T]): T {
-  const [options, body] = args.length === 1 ? [{}, args[0]] : args;
+  const [options = {}, body] = args.length === 1 ? [undefined, args[0]] : args;
   return runScope(openInvocation(activeContext(), options), body);
 }
 
@@ -32,8 +33,10 @@ export function withInvocation<T>(...args: [() => T] | [InvocationOptions, () =>
 export function withNode<T>(name: string, body: () => T): Scoped<T>;
 export function withNode<T>(name: string, options: NodeOptions, body: () => T): Scoped<T>;
 export function withNode<T>(name: string, ...args: [() => T] | [NodeOptions, () => T]): T {
-  const [{ attemptIndex }, body] = args.length === 1 ? [{} as NodeOptions, args[0]] : args;
-  return inSomeInvocation((context) => runScope(openNode(context, { name, attemptIndex }), body));
+  const [options, body] = args.length === 1 ? [undefined, args[0]] : args;
+  return inSomeInvocation((context) =>
+    runScope(openNode(context, { name, attemptIndex: options?.attemptIndex }), body),
+  );
 }
 
 /** Like `Promise.all(items.map(body))`, with each instance's index as its `fan_out_index`. */
@@ -67,9 +70,10 @@ export function setInvocationMetadata(entries: Metadata): void {
   else warnOnce('setInvocationMetadata has no effect outside withInvocation.');
 }
 
-/** The metadata in force here, frozen. It is empty outside any invocation. */
+/** The metadata in force here, frozen. In an observer it is that of the event's scope, as it is now. */
 export function getInvocationMetadata(): Metadata {
-  return scopeIn(activeContext())?.metadata.current ?? Object.freeze({});
+  const context = activeContext();
+  return (scopeIn(context)?.metadata ?? observedMetadataIn(context))?.current ?? Object.freeze({});
 }
 
 function inSomeInvocation<T>(body: (context: Context) => T): T {

@@ -1,4 +1,5 @@
-import type { Invocation, Metadata } from '../lifecycle/scope.ts';
+import type { Invocation, Metadata, Origin } from '../lifecycle/scope.ts';
+import type { Letter } from './backlog.ts';
 import { DeliveryQueue, type Observer } from './delivery.ts';
 import type { NodePhase, ObserverEvent } from './events.ts';
 
@@ -66,19 +67,21 @@ export function subscriptionsTo(invocation: Invocation | undefined): readonly Su
   return own || byId ? [...global, ...(byId ?? NONE), ...(own ?? NONE)] : global;
 }
 
-/** Queues an event for each subscription. It is built once with metadata and once without, and only if needed. */
+/** Queues an event for each subscription that wants it. It is built only if needed, and once for those that ask alike. */
 export function publish(
-  subscriptions: readonly Subscription[],
+  { scope, metadata = NO_METADATA }: Pick<Origin, 'scope' | 'metadata'>,
   wants: (subscription: Subscription) => boolean,
-  metadata: Metadata | undefined,
-  build: (metadata: Metadata | null) => ObserverEvent,
+  build: (metadata: Metadata | null, tokens: boolean) => ObserverEvent,
 ): void {
-  let plain: ObserverEvent | undefined;
-  let withMetadata: ObserverEvent | undefined;
-  for (const subscription of subscriptions) {
+  const variants: Letter[] = [];
+  for (const subscription of subscriptionsTo(scope?.invocation)) {
     if (!wants(subscription)) continue;
-    subscription.queue.push(
-      subscription.includeMetadata ? (withMetadata ??= build(metadata ?? NO_METADATA)) : (plain ??= build(null)),
+    const { queue, includeMetadata, tokens } = subscription;
+    queue.push(
+      (variants[Number(includeMetadata) * 2 + Number(tokens)] ??= {
+        event: build(includeMetadata ? metadata : null, tokens),
+        metadata: scope?.metadata,
+      }),
     );
   }
 }

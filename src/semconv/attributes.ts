@@ -114,7 +114,7 @@ export function setScope(span: Span, scope: Scope | undefined): void {
   const { invocation, namespace } = scope;
   span.setAttribute(ATTR.invocationId, invocation.id);
   set(span, ATTR.correlationId, invocation.correlationId);
-  set(span, ATTR.conversationId, invocation.sessionId);
+  set(span, ATTR.conversationId, scope.sessionId);
   set(span, ATTR.userId, invocation.userId);
   set(span, ATTR.fanOutIndex, scope.fanOutIndex);
   set(span, ATTR.branchName, scope.branchName);

@@ -1,7 +1,8 @@
 import { anthropic } from './anthropic.ts';
 import { gemini } from './gemini.ts';
+import { langgraph } from './langgraph.ts';
 import type { Library } from './library.ts';
 import { openai } from './openai.ts';
 import { registry } from './registry.ts';
 
-export const LIBRARIES: readonly Library[] = [registry, openai, anthropic, gemini];
+export const LIBRARIES: readonly Library[] = [registry, openai, anthropic, gemini, langgraph];

@@ -85,7 +85,7 @@ async function app({ connect, load, require, input, read, sleep, CANARY: secret 
   process.exit(0);
 }
 
-describe.each(CLIENTS)('$title', ({ file, options, provider, hasOperation, except = {} }) => {
+describe.each(CLIENTS)('$title', ({ file, options, provider, hasOperation, http2, except = {} }) => {
   const skip = Object.keys(except);
   const endings = Object.entries(ENDINGS).filter(([name]) => !skip.includes(name));
   let run;
@@ -93,7 +93,7 @@ describe.each(CLIENTS)('$title', ({ file, options, provider, hasOperation, excep
 
   beforeAll(async () => {
     const input = { file, options, skip, deadUrl: `http://127.0.0.1:${await closedPort()}` };
-    const shared = { scripts: { ...scripts, 'refuse-whole': { status: 400 } }, nodeArgs: ['--expose-gc'] };
+    const shared = { scripts: { ...scripts, 'refuse-whole': { status: 400 } }, nodeArgs: ['--expose-gc'], http2 };
     [run, control] = await Promise.all([
       runApp(app, { ...shared, input: { ...input, observes: true } }),
       runApp(app, { ...shared, input, preload: [] }),

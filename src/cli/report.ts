@@ -65,10 +65,8 @@ function describeOperation(operation: Operation): string[] {
       ]);
     }
     const verdict = figures.consumerBound ? '  (consumer-bound)' : '';
-    rows.push([
-      'time',
-      `provider ${milliseconds(waitMs)} ${plotShare(waitMs, holdMs)} consumer ${milliseconds(holdMs)}${verdict}`,
-    ]);
+    const share = holdMs === undefined ? '' : ` ${plotShare(waitMs, holdMs)} consumer ${milliseconds(holdMs)}`;
+    rows.push(['time', `provider ${milliseconds(waitMs)}${share}${verdict}`]);
   } else rows.push(['time', milliseconds(operation.latencyMs)]);
 
   const { usage, cost } = totals;

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-/** File paths from a package's root, by package name. */
+/** File paths from a package's root, by package name. A `*` stands for a build's hash. */
 export type HookedFiles = Readonly<Record<string, readonly string[]>>;
 
 export interface PackageFile {
@@ -14,16 +14,23 @@ export interface PackageFile {
 
 export const LOADED_CALLBACK_KEY = 'streamscope.loaded';
 
+/** Functions of ES modules, by package. Only the module that declares one can replace it. */
+const REBOUND_FUNCTIONS: Readonly<Record<string, readonly string[]>> = {
+  ai: ['streamText', 'streamTextLowMemory', 'generateText', 'streamObject', 'generateObject', 'embed', 'embedMany'],
+};
+
 /** Tells a hooked file by its package's manifest, so that aliases and every installer's layout work alike. */
 export function createMatcher(hooked: HookedFiles): (path: string) => PackageFile | undefined {
   const files = [...new Set(Object.values(hooked).flat())];
-  const anyFile = new RegExp(`/(${files.map((file) => file.replaceAll('.', '\\.')).join('|')})$`);
+  const patternOf = (file: string): string => file.replaceAll('.', '\\.').replace('*', '[\\w-]+');
+  const anyFile = new RegExp(`/(${files.map(patternOf).join('|')})$`);
   return (nativePath) => {
     const path = sep === '/' ? nativePath : nativePath.replaceAll(sep, '/');
     if (!anyFile.test(path)) return undefined;
     for (const file of files) {
-      if (!path.endsWith(`/${file}`)) continue;
-      const { name, version } = readManifest(path.slice(0, -file.length));
+      const fileAt = path.search(new RegExp(`/${patternOf(file)}$`));
+      if (fileAt === -1) continue;
+      const { name, version } = readManifest(path.slice(0, fileAt + 1));
       if (name && Object.hasOwn(hooked, name) && hooked[name]!.includes(file))
         return { packageName: name, version: String(version), file };
     }
@@ -60,7 +67,14 @@ export function withCallback<Loaded extends { format?: string | null | undefined
     `globalThis[Symbol.for('${LOADED_CALLBACK_KEY}')]?.(${JSON.stringify(file)}, ${exports});`;
   if (source.includes(LOADED_CALLBACK_KEY)) return loaded;
   const line = isEsm
-    ? `import * as __streamscopeSelf from ${JSON.stringify(url)}; ${callWith('__streamscopeSelf')}`
+    ? `import * as __streamscopeSelf from ${JSON.stringify(url)}; const __streamscopeWrap = ${callWith('__streamscopeSelf')}${rebindings(file, source)}`
     : callWith('module.exports');
   return { ...loaded, source: `${source}\n;${line}\n` };
+}
+
+function rebindings({ packageName }: PackageFile, source: string): string {
+  return (REBOUND_FUNCTIONS[packageName] ?? [])
+    .filter((name) => new RegExp(`^(async )?function ${name}\\(`, 'm').test(source))
+    .map((name) => `if (__streamscopeWrap) ${name} = __streamscopeWrap('${name}', ${name});`)
+    .join('');
 }

@@ -37,6 +37,7 @@ export class LlmStreamInstrumentation implements Instrumentation<LlmStreamInstru
     patching.enabled = !isSdkDisabled();
     if (isHooked || !patching.enabled) return;
     isHooked = true;
+    for (const library of LIBRARIES) library.enable?.();
     hookModules(hookedFiles(), patchLoadedFile);
   }
 

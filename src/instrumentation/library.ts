@@ -1,3 +1,5 @@
+import type { Method } from './wrap.ts';
+
 /** A class whose prototype we patch. */
 export interface PatchableClass {
   readonly prototype: Record<string, unknown>;
@@ -24,6 +26,12 @@ export interface Library {
   /** The package's main files, from its root. */
   readonly entries: readonly string[];
   readonly targets: readonly PatchTarget[];
+  /** Older versions are left alone without a warning, since other packages bring them along. */
+  readonly oldestMajor?: number;
+  /** Sets up what works without seeing the library load. */
+  enable?(): void;
+  /** Gives what replaces one of the package's `REBOUND_FUNCTIONS`. */
+  wrapFunction?(name: string, original: Method): Method;
 }
 
 /** The CommonJS and ESM builds of each file, as Stainless names them. */

@@ -7,9 +7,9 @@ import {
   type HookedFiles,
   type PackageFile,
 } from './hooked-files.ts';
-import type { ModuleExports } from './library.ts';
+import type { Library, ModuleExports } from './library.ts';
 
-type OnLoaded = (file: PackageFile, exports: ModuleExports) => void;
+type OnLoaded = (file: PackageFile, exports: ModuleExports) => Library['wrapFunction'];
 
 interface CommonJsInternals {
   _cache: Record<string, Module | undefined>;

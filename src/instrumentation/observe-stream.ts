@@ -2,8 +2,10 @@ import { Operation } from '../lifecycle/operation.ts';
 import type { Attempt } from '../lifecycle/attempt.ts';
 import { originIn } from '../lifecycle/scope.ts';
 import { tapLazily } from '../lifecycle/watch.ts';
+import { chunksOf, streamOver } from '../stream/tap-readable.ts';
 import { iteratorOver, tap } from '../stream/tap.ts';
 import { anthropicMessages } from '../wire/anthropic.ts';
+import { bedrockConverse } from '../wire/bedrock.ts';
 import { customWire, type ChunkFacts } from '../wire/custom.ts';
 import { gemini } from '../wire/gemini.ts';
 import { name } from '../wire/json.ts';
@@ -16,6 +18,7 @@ const WIRE_OF_FORMAT = {
   'openai-responses': openAiResponses,
   anthropic: anthropicMessages,
   gemini,
+  bedrock: bedrockConverse,
 } satisfies Record<string, Wire>;
 
 export interface ObserveStreamOptions<T> {
@@ -25,7 +28,7 @@ export interface ObserveStreamOptions<T> {
   /** The signal that can abort the source, so that a quiet end after an abort is told from a finish. */
   signal?: AbortSignal;
   /** The chunks are parsed frames of this wire format. */
-  format?: 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini';
+  format?: 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini' | 'bedrock';
   /** Says what a chunk holds. Without this or `format`, a string is text and any other chunk is output. */
   read?: (chunk: T) => ChunkFacts | undefined;
 }
@@ -42,8 +45,9 @@ export function observeStream<T>(source: AsyncIterable<T>, options: ObserveStrea
   if (options.format !== undefined && !Object.hasOwn(WIRE_OF_FORMAT, options.format)) {
     throw new TypeError(`streamscope: the formats of observeStream are ${Object.keys(WIRE_OF_FORMAT).join(', ')}`);
   }
-  if (source instanceof ReadableStream) return streamOver(observeIterable(chunksOf<T>(source), options));
-  return observeIterable(source, options);
+  if (!(source instanceof ReadableStream)) return observeIterable(source, options);
+  const chunks = chunksOf<T>(source.getReader());
+  return streamOver(observeIterable({ [Symbol.asyncIterator]: () => chunks }, options));
 }
 
 function observeIterable<T>(source: AsyncIterable<T>, options: ObserveStreamOptions<T>): AsyncIterableIterator<T> {
@@ -73,34 +77,4 @@ function observeIterable<T>(source: AsyncIterable<T>, options: ObserveStreamOpti
     attempt = operation.startAttempt({ alias: provider, request }, undefined, at);
     return operation;
   });
-}
-
-/** A stream's own iterator would make a cancel wait for the read under way, which on a stalled stream is for ever. */
-function chunksOf<T>(stream: ReadableStream<T>): AsyncIterable<T> {
-  const reader = stream.getReader();
-  const iterator: AsyncIterator<T> = {
-    next: () => reader.read() as Promise<IteratorResult<T>>,
-    return: (reason) => reader.cancel(reason).then(() => ({ done: true, value: undefined })),
-  };
-  return { [Symbol.asyncIterator]: () => iterator };
-}
-
-function streamOver<T>(chunks: AsyncIterator<T>): ReadableStream<T> {
-  let isCancelled = false;
-  return new ReadableStream<T>(
-    {
-      async pull(controller) {
-        const { done, value } = await chunks.next();
-        if (isCancelled) return;
-        if (done) controller.close();
-        else controller.enqueue(value);
-      },
-      async cancel(reason) {
-        isCancelled = true;
-        await chunks.return?.(reason);
-      },
-    },
-    // No queue, so that nothing is read ahead.
-    { highWaterMark: 0 },
-  );
 }

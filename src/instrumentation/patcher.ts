@@ -9,9 +9,13 @@ export function hookedFiles(): HookedFiles {
   return { ...SDK_FILES, ...Object.fromEntries(LIBRARIES.map((library) => [library.packageName, filesOf(library)])) };
 }
 
-export function patchLoadedFile({ packageName, version, file }: PackageFile, exports: ModuleExports): void {
+export function patchLoadedFile(
+  { packageName, version, file }: PackageFile,
+  exports: ModuleExports,
+): Library['wrapFunction'] {
   const library = LIBRARIES.find((candidate) => candidate.packageName === packageName);
-  if (!library) return warnOfSecondSdk(packageName);
+  if (!library) return void warnOfSecondSdk(packageName);
+  if (isTooOld(library, version)) return undefined;
   for (const target of library.targets) if (target.files.includes(file)) patchAt(exports, [target.exportName], target);
   if (library.entries.includes(file) && !patchPackage(library, exports)) {
     const [oldest, newest] = library.tested;
@@ -19,6 +23,11 @@ export function patchLoadedFile({ packageName, version, file }: PackageFile, exp
       `${packageName} ${version} has a shape that is not known, so calls through it may go unmeasured. Versions ${oldest} to ${newest} are supported.`,
     );
   }
+  return library.wrapFunction;
+}
+
+export function isTooOld({ oldestMajor = 0 }: Library, version: string): boolean {
+  return Number.parseInt(version) < oldestMajor;
 }
 
 /** Patches a package through its main exports. Says whether all that every version has was found. */

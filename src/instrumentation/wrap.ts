@@ -19,12 +19,15 @@ export function wrapMethod(prototype: object, name: string, wrap: (original: Met
   if (done.has(name) || typeof original !== 'function') return;
   wrappedMethods.set(prototype, done.add(name));
 
-  const wrapped = wrap(original);
+  defineHidden(prototype, name, switchable(original, wrap(original)));
+}
+
+/** Looks like `original`, and runs `wrapped` while the instrumentation is enabled. */
+export function switchable(original: Method, wrapped: Method): Method {
   const method: Method = function (...args) {
     return (patching.enabled ? wrapped : original).apply(this, args);
   };
-  Object.defineProperties(method, { name: { value: original.name }, length: { value: original.length } });
-  defineHidden(prototype, name, method);
+  return Object.defineProperties(method, { name: { value: original.name }, length: { value: original.length } });
 }
 
 /** Sets a method without making it show up in `Object.keys` or a logged object. */

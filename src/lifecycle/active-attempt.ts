@@ -12,3 +12,7 @@ export function attemptIn(context: Context): Attempt | undefined {
 export function withAttempt(context: Context, attempt: Attempt): Context {
   return context.setValue(ATTEMPT_KEY, attempt);
 }
+
+export function withoutAttempt(context: Context): Context {
+  return context.deleteValue(ATTEMPT_KEY);
+}

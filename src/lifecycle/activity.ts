@@ -30,6 +30,8 @@ export interface Source {
   readonly signal?: AbortSignal | undefined;
   /** True if an abort that did not come through `signal` is the client's own timeout. */
   readonly abortsOnTimeout?: boolean;
+  /** True if a library's buffers lie between us and the consumer, whose pace we then see only once they are full. */
+  readonly readsAhead?: boolean | undefined;
 }
 
 /** What operations and provider calls share: one response, metered as it passes and ended exactly once. */
@@ -123,7 +125,7 @@ export abstract class Activity implements Watcher, OpenWork {
     if (this.ending) return;
     this.ending = ending;
     this.endedAt = at;
-    this.figures = this.meter?.stop(at);
+    this.figures = this.meter?.stop(at, this.source.readsAhead);
     this.preview = this.previewBuffer?.release();
     trackEnded(this);
     this.conclude();

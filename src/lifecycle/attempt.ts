@@ -81,6 +81,12 @@ export class Attempt implements Watcher {
     return this.afterFailureOf !== undefined && this.afterFailureOf.plan.alias !== this.plan.alias;
   }
 
+  /** An embedding made on the way to a chat call, as for retrieval, must not claim that call. */
+  accepts({ operationName }: CallRequest): boolean {
+    const { kind, request } = this.firstCall;
+    return kind !== 'provisional' || operationName !== 'embeddings' || request.operationName === 'embeddings';
+  }
+
   /** A patched client calls the provider. The first such call claims the provisional one. */
   startCall(request: CallRequest, body: unknown, context: Context, at: number): Call {
     let call = this.firstCall;

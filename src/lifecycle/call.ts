@@ -60,8 +60,15 @@ export class Call extends Activity {
   /** A patched client takes over a provisional call, and the wire supplies its figures from here on. */
   claim(request: CallRequest, body: unknown, at: number): void {
     this.kind = 'client';
-    this.send(request, body, at);
+    this.send(this.request.readsAhead ? { ...request, readsAhead: true } : request, body, at);
     announce('callClaimed', this);
+  }
+
+  /** For a client that finds its endpoint only after the call has started. */
+  locate(server: Server | undefined, provider: string = this.request.provider): void {
+    if (this.ending) return;
+    this.request = { ...this.request, server, provider };
+    announce('callLocated', this);
   }
 
   /** The response has begun, and can be read. */

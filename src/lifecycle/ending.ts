@@ -31,14 +31,14 @@ const TRANSPORT_CODE =
 const TRANSPORT_MESSAGE = /^(terminated|fetch failed|Premature close|exception .* sending request)$/;
 /** Old Anthropic clients raise an error frame as a connection error with this cause. */
 const ERROR_FRAME_MESSAGE = /^SSE Error: /;
-const CUT_FRAME_MESSAGE = 'Incomplete JSON segment at the end';
+const CUT_FRAME_MESSAGE = /^(Incomplete JSON segment at the end$|Truncated event message received\.)/;
 
 export function endingOfError(error: unknown): Ending {
   const chain = causesOf(error);
   const failure = describeFailure(error);
   const isErrorFrame = chain.some(({ message }) => typeof message === 'string' && ERROR_FRAME_MESSAGE.test(message));
   if (failure.status === undefined && !isErrorFrame) {
-    if (chain.some((link) => link.message === CUT_FRAME_MESSAGE)) return TRUNCATED;
+    if (chain.some(({ message }) => typeof message === 'string' && CUT_FRAME_MESSAGE.test(message))) return TRUNCATED;
     // Timeouts come first: clients enforce them by aborting, and wrap the abort.
     if (chain.some(isTransportFailure)) return { termination: 'error', reason: 'transport_error', failure };
     if (chain.some((link) => ABORT_NAME.test(errorName(link) ?? ''))) return SIGNALLED;

@@ -16,6 +16,8 @@ interface Subjects {
   callStarted: Call;
   /** A client has claimed a provisional call, whose request is now the one on the wire. */
   callClaimed: Call;
+  /** The server of a call has become known after its start. */
+  callLocated: Call;
   callEnded: Call;
   /** A chunk went to the consumer, and the policy captures chunks. The subject describes it until the next one. */
   chunkDelivered: Activity;
@@ -36,6 +38,7 @@ const handlers: { [Step in keyof Subjects]: ((subject: Subjects[Step]) => void)[
   attemptEnded: [],
   callStarted: [],
   callClaimed: [],
+  callLocated: [],
   callEnded: [],
   chunkDelivered: [],
   outputReceived: [],

@@ -117,12 +117,13 @@ function reconcile(seen: Ending, ofAttempt: Ending, endedTogether: boolean): End
 export function startCall(method: string, request: CallRequest, body: unknown, at: number = now()): Call {
   const context = activeContext();
   const attempt = attemptIn(context);
-  if (attempt) return attempt.startCall(request, body, context, at);
+  if (attempt?.accepts(request)) return attempt.startCall(request, body, context, at);
   const operation = new Operation(
     { method, source: request, providerChain: [request.provider] },
     originIn(context),
     at,
     true,
   );
+  operation.outerAttempt = attempt;
   return operation.startAttempt({ alias: request.provider, request }, body, at).firstCall;
 }

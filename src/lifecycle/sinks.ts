@@ -46,7 +46,7 @@ const sinkListener: Listener = {
   operationStarted: whenHeard(onOperationStarted),
   attemptStarted: whenHeard(onAttemptStarted),
   chunkDelivered: whenHeard(onChunk),
-  attemptEnded: whenHeard(onAttemptFailed),
+  attemptEnded: whenHeard(onAttemptEnded),
   operationEnded: whenHeard(onOperationEnded),
 };
 
@@ -91,9 +91,13 @@ function onChunk(activity: Activity): void {
   emit('llm.stream.chunk', operation, operation.attempt, chunkAt, data);
 }
 
-function onAttemptFailed(attempt: Attempt): void {
+function onAttemptEnded(attempt: Attempt): void {
   const { operation, ending, startedAt, endedAt } = attempt;
-  if (!ending?.failure) return;
+  if (!ending?.failure) {
+    // Of attempts that run at once, only the latest is reported when the operation ends or moves on.
+    if (attempt !== operation.attempt) onAttemptCompleted(attempt, attempt.firstCall);
+    return;
+  }
   const data = { error: errorInfo(ending, operation.policy), latency_ms: roundToMicrosecond(endedAt - startedAt) };
   emit('llm.attempt.failed', operation, attempt, endedAt, data);
 }

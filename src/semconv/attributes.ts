@@ -92,9 +92,9 @@ export function setStream(span: Span, activity: Activity, usage: Usage | undefin
   set(span, ATTR.gapP50Ms, figures.p50Ms);
   set(span, ATTR.gapP99Ms, figures.p99Ms);
   span.setAttribute(ATTR.providerWaitMs, figures.providerWaitMs);
-  span.setAttribute(ATTR.consumerHoldMs, figures.consumerHoldMs);
+  set(span, ATTR.consumerHoldMs, figures.consumerHoldMs);
   set(span, ATTR.maxStallMs, figures.maxStallMs);
-  span.setAttribute(ATTR.consumerBound, figures.consumerBound);
+  set(span, ATTR.consumerBound, figures.consumerBound);
   span.setAttribute(ATTR.charCount, activity.charCount);
   if (usage?.output && figures.outputSpanMs && !figures.consumerBound) {
     span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond((usage.output * 1000) / figures.outputSpanMs));

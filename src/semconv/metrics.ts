@@ -14,10 +14,8 @@ const countedOpen = new Map<Call, Series>();
 
 export const metricsListener: Listener = {
   callStarted: countOpen,
-  callClaimed(call) {
-    countClosed(call);
-    countOpen(call);
-  },
+  callClaimed: recountOpen,
+  callLocated: recountOpen,
   callEnded(call) {
     countClosed(call);
     const recorder = currentRecorder();
@@ -40,6 +38,11 @@ function countOpen(call: Call): void {
   if (!series) return;
   series.record(1);
   countedOpen.set(call, series);
+}
+
+function recountOpen(call: Call): void {
+  countClosed(call);
+  countOpen(call);
 }
 
 function countClosed(call: Call): void {
@@ -74,7 +77,7 @@ function recordCall(recorder: Recorder, call: Call): void {
   const withEnding = withError
     .withFixed(ATTR.termination, ending.termination)
     .withFixed(ATTR.endReason, ending.reason)
-    .withFixed(ATTR.consumerBound, figures.consumerBound);
+    .with(ATTR.consumerBound, figures.consumerBound);
   recorder.series(INSTRUMENTS.ended, withEnding).record(1);
 }
 

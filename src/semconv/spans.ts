@@ -35,6 +35,9 @@ export const spanListener: Listener = {
   operationStarted: startOperationSpan,
   operationEnded: endOperationSpan,
   callStarted: startCallSpan,
+  callLocated(call) {
+    if (call.operation.isDirect) call.span?.setAttributes(identityAttributes(call));
+  },
   callEnded: endCallSpan,
   chunkDelivered: addChunkEvent,
 };

@@ -19,9 +19,9 @@ export interface StreamFigures {
   readonly p50Ms: number | undefined;
   readonly p99Ms: number | undefined;
   readonly providerWaitMs: number;
-  readonly consumerHoldMs: number;
+  readonly consumerHoldMs: number | undefined;
   readonly maxStallMs: number | undefined;
-  readonly consumerBound: boolean;
+  readonly consumerBound: boolean | undefined;
   /** From first to last output. */
   readonly outputSpanMs: number | undefined;
 }
@@ -108,8 +108,8 @@ export class StreamMeter {
     if (hasText && Number.isNaN(this.firstTextAt)) this.firstTextAt = at;
   }
 
-  /** Closes the wait or hold that is under way, and gives the figures. */
-  stop(at: number): StreamFigures {
+  /** Closes the wait or hold that is under way, and gives the figures. Behind buffers, quick pulls prove nothing. */
+  stop(at: number, isBuffered: boolean = false): StreamFigures {
     if (this.isWaiting) this.answered(at);
     else this.holdMs += Math.max(0, at - this.lastActivityAt);
     const percentiles = this.gaps.percentiles();
@@ -122,9 +122,9 @@ export class StreamMeter {
       p50Ms: percentiles?.p50,
       p99Ms: percentiles?.p99,
       providerWaitMs: roundToMicrosecond(this.waitMs),
-      consumerHoldMs: roundToMicrosecond(this.holdMs),
+      consumerHoldMs: isBuffered ? undefined : roundToMicrosecond(this.holdMs),
       maxStallMs: this.outputCount > 0 ? roundToMicrosecond(this.maxStallMs) : undefined,
-      consumerBound: this.isConsumerBound(),
+      consumerBound: this.isConsumerBound() || (isBuffered ? undefined : false),
       outputSpanMs: between(this.firstOutputAt, this.lastOutputAt),
     };
   }

@@ -1,3 +1,8 @@
+const NO_SERVED_MODEL = { ids: 'Converse does not say which model served a call' };
+const READS_ON = {
+  drop: 'the library goes on waiting for a silent provider; vercel-ai.test.ts drops a flowing stream',
+};
+
 /**
  * Every real client, at its oldest and newest supported version. `file` is in clients/ and `options` go to it.
  * `except` names the endings that the client gives no way to reach or to see, with the reason.
@@ -26,6 +31,23 @@ export const CLIENTS = [
     except: { 'error-frame': 'the client drops the frame, so the stream reads as truncated' },
   },
   { title: 'gemini 3', file: 'gemini', provider: 'gcp.gemini' },
+  {
+    title: 'bedrock 3.587',
+    file: 'bedrock',
+    options: { module: 'bedrock-oldest' },
+    provider: 'aws.bedrock',
+    except: NO_SERVED_MODEL,
+  },
+  { title: 'bedrock 3.1199', file: 'bedrock', provider: 'aws.bedrock', http2: true, except: NO_SERVED_MODEL },
+  {
+    title: 'ai 7.0',
+    file: 'vercel-ai',
+    options: { module: 'ai-oldest' },
+    provider: 'openai',
+    hasOperation: true,
+    except: READS_ON,
+  },
+  { title: 'ai 7.1', file: 'vercel-ai', provider: 'openai', hasOperation: true, except: READS_ON },
   { title: 'Registry over openai', file: 'registry', provider: 'openai', hasOperation: true },
   {
     title: 'Registry chat over openai',

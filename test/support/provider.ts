@@ -1,12 +1,13 @@
 // A scripted LLM provider. The model that a request names picks its script.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { anthropic } from './wires/anthropic.ts';
+import { bedrock } from './wires/bedrock.ts';
 import { chat, embeddings } from './wires/chat.ts';
 import { gemini } from './wires/gemini.ts';
 import { responses } from './wires/responses.ts';
 import { CANARY } from './wires/sse.ts';
 
-const WIRES = [chat, embeddings, responses, anthropic, gemini];
+const WIRES = [chat, embeddings, responses, anthropic, gemini, bedrock];
 const CHUNKS_BEFORE_FAULT = 3;
 
 /**
@@ -39,6 +40,7 @@ export function createProvider(scripts = {}) {
     const turn = { ...DEFAULT_TURN, ...turns[Math.min(taken, turns.length - 1)] };
 
     if (turn.fault === 'silence') return;
+    for (const [name, value] of Object.entries(wire.headers ?? {})) response.setHeader(name, value);
     if (turn.status) {
       const error = { type: 'refused', message: `refused ${CANARY}` };
       return response
@@ -46,7 +48,7 @@ export function createProvider(scripts = {}) {
         .end(JSON.stringify({ error }));
     }
     if (wire.isStreamed?.(request.url) ?? json.stream) return stream(wire, turn, response);
-    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(wire.whole(turn)));
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(wire.whole(turn, json)));
   }
   return { serve, requests };
 }
@@ -68,5 +70,10 @@ function strike(wire, turn, response) {
   if (turn.fault === 'truncate') response.end();
   else if (turn.fault === 'error-frame') response.end(wire.error(turn));
   // Once what was written has left, the connection closes in the middle of the body.
-  else if (turn.fault === 'reset') setImmediate(() => response.socket.end());
+  else if (turn.fault === 'reset') setImmediate(() => cutConnection(response));
+}
+
+function cutConnection(response) {
+  if (response.stream) response.stream.session.ping(() => response.stream.destroy(new Error('reset')));
+  else response.socket.end();
 }

@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createServer as createHttp2Server } from 'node:http2';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
@@ -11,11 +12,11 @@ import { createProvider } from './provider.ts';
 export const ROOT = join(import.meta.dirname, '../..');
 const RESULT_LINE = /^RESULT (.*)\n/m;
 
-/** `collect(request, response, body)` may answer an export itself, and then returns true. */
-export async function startServers({ scripts, collect } = {}) {
+/** `collect(request, response, body)` may answer an export itself, and then returns true. With `http2`, the provider speaks only that. */
+export async function startServers({ scripts, collect, http2 } = {}) {
   const provider = createProvider(scripts);
   const exports = [];
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const raw = await buffer(request).catch(() => undefined);
     if (!raw) return;
     const body = String(request.headers['content-encoding'] === 'gzip' ? gunzipSync(raw) : raw);
@@ -23,11 +24,12 @@ export async function startServers({ scripts, collect } = {}) {
     if (await collect?.(request, response, body)) return;
     exports.push({ url: request.url, headers: request.headers, body, bytes: raw.length });
     response.writeHead(200, { 'content-type': 'application/json' }).end('{}');
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const url = `http://127.0.0.1:${server.address().port}`;
+  }
+  const server = createServer(serve);
+  const http2Server = http2 ? createHttp2Server(serve) : undefined;
+  const url = await listen(server);
   return {
-    url,
+    url: http2Server ? await listen(http2Server) : url,
     exports,
     requests: provider.requests,
     env: {
@@ -37,8 +39,16 @@ export async function startServers({ scripts, collect } = {}) {
       // So that a busy machine cannot fail a test.
       STREAMSCOPE_EXIT_TIMEOUT_MS: '40000',
     },
-    close: () => server.close().closeAllConnections(),
+    close() {
+      server.close().closeAllConnections();
+      http2Server?.close();
+    },
   };
+}
+
+async function listen(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return `http://127.0.0.1:${server.address().port}`;
 }
 
 /** A loopback port on which nothing listens. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { LIBRARIES } from '../../instrumentation/libraries.ts';
 import type { Library } from '../../instrumentation/library.ts';
-import { patchPackage } from '../../instrumentation/patcher.ts';
+import { isTooOld, patchPackage } from '../../instrumentation/patcher.ts';
 import { compareVersions, type Finding } from './finding.ts';
 import type { InstalledPackage } from './installed.ts';
 
@@ -25,6 +25,10 @@ async function checkClient(
 ): Promise<Finding> {
   const [oldest, newest] = library.tested;
   const title = `${name} ${version} (${location})`;
+  if (isTooOld(library, version)) {
+    const text = `${title} is too old to be patched, so its calls are measured only under a Registry.`;
+    return { level: 'warn', text, fix: `If the app calls it directly, upgrade it to ${oldest} or later.` };
+  }
   const entry = library.entries.map((file) => join(directory, file)).find((path) => existsSync(path));
   let isPatched: boolean;
   try {

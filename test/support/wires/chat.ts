@@ -44,10 +44,10 @@ export const chat = {
 
 export const embeddings = {
   matches: (url) => url.includes('/embeddings'),
-  whole: ({ served, usage }) => ({
+  whole: ({ served, usage }, request) => ({
     object: 'list',
     model: served,
-    data: [{ index: 0, embedding: 'AACAPw==' }],
+    data: [{ index: 0, embedding: request.encoding_format === 'float' ? [1] : 'AACAPw==' }],
     usage: { prompt_tokens: usage.input, total_tokens: usage.input },
   }),
 };

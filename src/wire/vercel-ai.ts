@@ -1,0 +1,151 @@
+// What the models of Vercel's AI SDK yield and return, in versions 2 to 4 of its provider specification.
+import { amount, count, fields, items, name, type Fields } from './json.ts';
+import {
+  messageList,
+  omittedPart,
+  textParts,
+  toolCallPart,
+  toolResponsePart,
+  toolResult,
+  type Part,
+  type Prompt,
+} from './messages.ts';
+import type { Reading } from './reading.ts';
+import { usedUnits, type Usage } from './usage.ts';
+import type { Wire } from './wire.ts';
+
+/** Models send a finish part even after a cut body, with one of these and no reason from the provider. */
+const NO_FINISH: readonly unknown[] = ['interrupted', 'other', 'unknown', 'error'];
+/** A tool call that came in deltas is then repeated whole. */
+const streamedToolCalls = new WeakMap<Reading, Set<unknown>>();
+
+/** One call of a language model: its stream parts, or its whole result. */
+export const aiModel: Wire = {
+  announcesFinish: true,
+
+  read(payload, reading) {
+    const part = fields(payload);
+    switch (part.type) {
+      case 'response-metadata':
+        return reading.identify(part.id, part.modelId);
+      case 'error':
+        reading.error ??= part.error ?? {};
+        return;
+      case 'finish':
+        return readFinish(part, reading);
+      case undefined:
+        reading.identify(fields(part.response).id, fields(part.response).modelId);
+        for (const content of items(part.content)) readOutput(content, reading);
+        return readFinish(part, reading);
+      default:
+        readOutput(part, reading);
+    }
+  },
+
+  parameters(body) {
+    const settings = fields(body);
+    return {
+      maxTokens: count(settings.maxOutputTokens),
+      temperature: amount(settings.temperature),
+      topP: amount(settings.topP),
+      topK: amount(settings.topK),
+      frequencyPenalty: amount(settings.frequencyPenalty),
+      presencePenalty: amount(settings.presencePenalty),
+      seed: amount(settings.seed),
+      outputType: fields(settings.responseFormat).type === 'json' ? 'json' : undefined,
+    };
+  },
+
+  prompt: readPrompt,
+};
+
+/** The parts of all the calls of an operation. One call's finish or error is not the operation's. */
+export const aiOutput: Wire = { announcesFinish: false, read: readOutput };
+
+export const aiEmbeddings: Wire = {
+  announcesFinish: false,
+  read(payload, reading) {
+    const { usage, providerMetadata } = fields(payload);
+    reading.setUsage({ input: count(fields(usage).tokens) });
+    readBilling(fields(providerMetadata), reading);
+  },
+};
+
+function readOutput(payload: unknown, reading: Reading): void {
+  const part = fields(payload);
+  switch (part.type) {
+    case 'text-delta':
+    case 'text':
+      return reading.addText(part.delta ?? part.text);
+    case 'reasoning-delta':
+    case 'reasoning':
+      return reading.addReasoning(part.delta ?? part.text);
+    case 'tool-input-start':
+      streamedToolCalls.set(reading, (streamedToolCalls.get(reading) ?? new Set()).add(part.id));
+      return reading.addToolCall(part.id, part.id, part.toolName, undefined);
+    case 'tool-input-delta':
+      if (part.delta) reading.addToolCall(part.id, undefined, undefined, part.delta);
+      return;
+    case 'tool-call':
+      if (streamedToolCalls.get(reading)?.delete(part.toolCallId)) return;
+      return reading.addToolCall(undefined, part.toolCallId, part.toolName, part.input);
+    case 'file':
+    case 'reasoning-file':
+      reading.isOutput = true;
+  }
+}
+
+function readFinish({ finishReason, usage, providerMetadata }: Fields, reading: Reading): void {
+  const { raw, unified = finishReason } = fields(finishReason);
+  if (unified !== 'interrupted') reading.finishChoice(raw ?? (NO_FINISH.includes(unified) ? undefined : unified));
+  if (unified === 'error' && !reading.finished) reading.error ??= {};
+  reading.setUsage(usageOf(fields(usage)));
+  readBilling(fields(providerMetadata), reading);
+}
+
+/** Models nest their counts. Telemetry events and version 2 models have them flat. */
+function usageOf(usage: Fields): Usage {
+  const input = fields(usage.inputTokens);
+  const output = fields(usage.outputTokens);
+  const inputDetails = fields(usage.inputTokenDetails);
+  const raw = fields(usage.raw);
+  return {
+    input: count(input.total ?? usage.inputTokens),
+    output: count(output.total ?? usage.outputTokens),
+    cacheRead: count(input.cacheRead ?? inputDetails.cacheReadTokens ?? usage.cachedInputTokens),
+    cacheWrite: count(input.cacheWrite ?? inputDetails.cacheWriteTokens),
+    reasoning: count(output.reasoning ?? fields(usage.outputTokenDetails).reasoningTokens ?? usage.reasoningTokens),
+    pricedUnits: usedUnits({
+      cache_write_1h_tokens: count(fields(raw.cache_creation).ephemeral_1h_input_tokens),
+      web_searches: count(fields(raw.server_tool_use).web_search_requests),
+    }),
+  };
+}
+
+function readBilling({ openai, gateway, openrouter }: Fields, reading: Reading): void {
+  reading.serviceTier ??= name(fields(openai).serviceTier);
+  const cost = fields(gateway).cost ?? fields(fields(openrouter).usage).cost;
+  const usd = amount(typeof cost === 'string' ? Number(cost) : cost);
+  // A router bills nothing for a call on the app's own key, which was not free.
+  if (usd !== undefined && usd > 0) reading.billedUsd = usd;
+}
+
+/** Telemetry events have `instructions` and `messages`. A model gets both as one `prompt`. */
+function readPrompt(body: unknown): Prompt {
+  const { instructions, messages, prompt } = fields(body);
+  const all = messageList(messages ?? prompt, ({ content }) =>
+    Array.isArray(content) ? items(content).map(fields).flatMap(toParts) : textParts(content),
+  );
+  const leading = all.findIndex(({ role }) => role !== 'system');
+  const system = all.splice(0, leading === -1 ? all.length : leading).flatMap(({ parts }) => parts);
+  const given = [instructions].flat().flatMap((entry) => textParts(fields(entry).content ?? entry));
+  return { system: [...given, ...system], messages: all };
+}
+
+function toParts(part: Fields): Part[] {
+  if (part.type === 'text' || part.type === 'reasoning') return textParts(part.text, part.type);
+  if (part.type === 'tool-call') return [toolCallPart(part.toolCallId, part.toolName, part.input)];
+  if (part.type !== 'tool-result') return [omittedPart(part.type)];
+  const { type, value, reason } = fields(part.output);
+  return [toolResponsePart(part.toolCallId, type === 'content' ? toolResult(value) : (value ?? reason))];
+}

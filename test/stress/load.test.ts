@@ -24,7 +24,7 @@ async function stress(app, { env, ...options } = {}) {
   return { ...run, spanCount };
 }
 
-test('10,000 concurrent streams that end in the same second lose no span', async () => {
+test('10,000 concurrent streams that end in one burst lose no span', async () => {
   const run = await stress(async ({ connect, read }) => {
     const { stream } = await connect('openai');
     const open = [];
@@ -85,17 +85,18 @@ test('after 100,000 streams with mixed endings and 12,500 model names, the heap 
   ).toBe(6);
 });
 
-test('with the collector down, 100,000 streams keep memory bounded, and each span is accounted for', async () => {
+test('with the collector down, 300,000 streams keep memory bounded, and each span is accounted for', async () => {
   const run = await stress(mixedEndings, {
-    input: 100_000,
+    input: 300_000,
     scripts,
     env: { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `http://127.0.0.1:${await closedPort()}/v1/traces` },
   });
   const { sizes } = run.result;
-  expect(sizes.at(-1) - sizes[0]).toBeLessThan(3 * MIB);
-  expect(run.sum('streamscope.spans.dropped')).toBeGreaterThanOrEqual(100_000 - 65_536 - 512);
+  // The queue's 64 MiB, as much again of dropped batches that await collection, and the app itself. Unbounded, it would be 300.
+  expect(Math.max(...sizes)).toBeLessThan(192 * MIB);
+  expect(run.sum('streamscope.spans.dropped')).toBeGreaterThanOrEqual(300_000 - 65_536 - 512);
   expect(run.stderr.match(/cannot send/g)).toHaveLength(1);
-  expect(run.stderr).toContain('100000 spans were not delivered');
+  expect(run.stderr).toContain('300000 spans were not delivered');
 });
 
 test.for([

@@ -50,6 +50,7 @@ services:
       GF_AUTH_ANONYMOUS_ORG_ROLE: Editor
       GF_AUTH_BASIC_ENABLED: 'false'
       GF_AUTH_DISABLE_LOGIN_FORM: 'true'
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/streamscope.json
       # Each of these would contact an outside service.
       GF_ANALYTICS_REPORTING_ENABLED: 'false'
       GF_ANALYTICS_CHECK_FOR_UPDATES: 'false'
@@ -63,7 +64,7 @@ services:
     volumes:
       - ./stack/grafana/datasources:/etc/grafana/provisioning/datasources:ro
       - ./stack/grafana/dashboards:/etc/grafana/provisioning/dashboards:ro
-      - ./dashboards:/etc/grafana/dashboards:ro
+      - ./dashboards/json:/etc/grafana/dashboards:ro
     ports:
       - 127.0.0.1:${STACK_GRAFANA_PORT:-3000}:3000
 

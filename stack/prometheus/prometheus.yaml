@@ -5,6 +5,8 @@ global:
 otlp:
   # The dashboards and alerts use these names, such as gen_ai_stream_ttft_seconds_bucket.
   translation_strategy: UnderscoreEscapingWithSuffixes
+  # They select by service_name, which unlike `job` never has a namespace, and so is the name that Jaeger knows.
+  promote_resource_attributes: [service.name]
 
 storage:
   tsdb:

@@ -1,0 +1,109 @@
+// Our names as Prometheus stores them, and the query shapes that panels and alerts share.
+import { INSTRUMENTS, type Instrument } from '../../src/semconv/instruments.ts';
+import { ATTR } from '../../src/semconv/names.ts';
+
+/** stack/prometheus/prometheus.yaml makes this a label. `job` will not do: it may start with a namespace. */
+export const SERVICE = 'service.name';
+
+/** The limits are bucket bounds, so the streams beyond them are counted, not estimated. */
+export const SLOW_TTFT_SECONDS = 5;
+export const STALL_SECONDS = 5;
+
+/** Which series a query takes, over what time, and which attributes it keeps apart. */
+export interface Slice {
+  readonly where: readonly string[];
+  readonly window: string;
+  readonly by: readonly string[];
+}
+
+/** Some of a number of things, as two queries with the same labels. */
+export interface Portion {
+  readonly part: string;
+  readonly whole: string;
+}
+
+export function label(attribute: string): string {
+  return attribute.replaceAll('.', '_');
+}
+
+export function match(attribute: string, operator: '=' | '!=' | '=~' | '!~', value: string): string {
+  return `${label(attribute)}${operator}${JSON.stringify(value)}`;
+}
+
+export function metric({ name, unit, kind }: Instrument): string {
+  return label(name) + (unit === 's' ? '_seconds' : '') + (kind === 'counter' ? '_total' : '');
+}
+
+export function selector(name: string, where: readonly string[]): string {
+  return where.length > 0 ? `${name}{${where.join(', ')}}` : name;
+}
+
+export function narrow(slice: Slice, ...where: string[]): Slice {
+  return { ...slice, where: [...slice.where, ...where] };
+}
+
+function sumBy(by: readonly string[], query: string): string {
+  return by.length > 0 ? `sum by (${by.map(label).join(', ')}) (${query})` : `sum(${query})`;
+}
+
+/** Without `anchored`, Prometheus extrapolates, and a short-lived process's 10 streams read as 15. */
+function increase(name: string, { where, window, by }: Slice): string {
+  return sumBy(by, `increase(${selector(name, where)}[${window}] anchored)`);
+}
+
+/** What a counter rose by, or the sum of a histogram's samples. */
+export function total(instrument: Instrument, slice: Slice): string {
+  return increase(metric(instrument) + (instrument.kind === 'histogram' ? '_sum' : ''), slice);
+}
+
+export function samples(histogram: Instrument, slice: Slice): string {
+  return increase(`${metric(histogram)}_count`, slice);
+}
+
+export function buckets(histogram: Instrument, slice: Slice): string {
+  return increase(`${metric(histogram)}_bucket`, { ...slice, by: [...slice.by, 'le'] });
+}
+
+export function percentile(percent: number, histogram: Instrument, slice: Slice): string {
+  return `histogram_quantile(${percent / 100}, ${buckets(histogram, slice)})`;
+}
+
+/** The latest values within the window. A plain selector would keep a killed process's for five minutes. */
+export function latest(instrument: Instrument, { where, window, by }: Slice): string {
+  return sumBy(by, `last_over_time(${selector(metric(instrument), where)}[${window}])`);
+}
+
+/** A series appears with its first sample, so a part with none is 0 wherever the whole has some. */
+function orZero(part: string, whole: string): string {
+  return `(${part} or 0 * ${whole})`;
+}
+
+export function share({ part, whole }: Portion): string {
+  return `${orZero(part, whole)} / (${whole} > 0)`;
+}
+
+export function samplesAbove(bound: number, histogram: Instrument, slice: Slice): Portion {
+  if (!histogram.buckets.includes(bound)) {
+    throw new Error(`${bound} is not a bucket bound of ${histogram.name}: use one of ${histogram.buckets.join(', ')}`);
+  }
+  // OTLP gives le="5", and a scrape le="5.0".
+  const within = increase(`${metric(histogram)}_bucket`, narrow(slice, match('le', '=~', `${bound}([.]0)?`)));
+  const whole = samples(histogram, slice);
+  return { part: `(${whole} - ${within})`, whole };
+}
+
+export function streamsWhere(matcher: string, slice: Slice): Portion {
+  return { part: total(INSTRUMENTS.ended, narrow(slice, matcher)), whole: total(INSTRUMENTS.ended, slice) };
+}
+
+/** Exactly the streams that had output have a longest stall. */
+export function streamsWithoutOutput(slice: Slice): Portion {
+  const whole = total(INSTRUMENTS.ended, slice);
+  return { part: `(${whole} - ${orZero(samples(INSTRUMENTS.maxStall, slice), whole)})`, whole };
+}
+
+/** Calls, streamed or not, that have an error type other than these. */
+export function callsFailedExcept(errorTypes: readonly string[], slice: Slice): Portion {
+  const failed = narrow(slice, match(ATTR.errorType, '!~', ['', ...errorTypes].join('|')));
+  return { part: samples(INSTRUMENTS.duration, failed), whole: samples(INSTRUMENTS.duration, slice) };
+}

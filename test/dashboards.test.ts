@@ -1,0 +1,41 @@
+// What can be checked without Docker. test/e2e runs the queries.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { buildDashboard } from '../dashboards/src/dashboard.ts';
+import { generatedFiles } from '../dashboards/src/files.ts';
+import { samplesAbove } from '../dashboards/src/promql.ts';
+import { INSTRUMENTS } from '../src/semconv/instruments.ts';
+import { ROOT } from './support/run-app.ts';
+
+const read = (path) => readFileSync(join(ROOT, path), 'utf8').replaceAll('\r\n', '\n');
+
+test.each(Object.entries(generatedFiles()))('%s is current (if not, `npm run dashboards`)', (path, text) => {
+  expect(read(path)).toBe(text);
+});
+
+test('Grafana is given the generated dashboards and nothing else, and opens on one', () => {
+  const { volumes, environment } = parse(read('docker-compose.yml')).services.grafana;
+  const [{ options }] = parse(read('stack/grafana/dashboards/streamscope.yaml')).providers;
+  const [directory] = volumes.map((volume) => volume.split(':')).find(([, target]) => target === options.path);
+  const names = readdirSync(join(ROOT, directory));
+  expect(names.map((name) => posix.join(directory, name))).toEqual(
+    Object.keys(generatedFiles()).filter((path) => path.endsWith('.json')),
+  );
+  expect(names.map((name) => posix.join(options.path, name))).toContain(
+    environment.GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH,
+  );
+});
+
+test('every panel and variable uses a provisioned data source', () => {
+  const { datasources } = parse(read('stack/grafana/datasources/streamscope.yaml'));
+  const { panels, templating } = buildDashboard();
+  const users = [...panels, ...templating.list].filter(({ type }) => type !== 'row' && type !== 'textbox');
+  expect(users.length).toBeGreaterThan(0);
+  for (const { datasource } of users) expect(datasources).toContainEqual(expect.objectContaining(datasource));
+});
+
+test('a limit between two bucket bounds is refused, since its query would match nothing', () => {
+  expect(() => samplesAbove(4, INSTRUMENTS.ttft, { where: [], window: '5m', by: [] })).toThrow('not a bucket bound');
+});

@@ -21,6 +21,7 @@ ENTRYPOINT ["/cmd/jaeger/jaeger-linux"]
 FROM scratch AS prometheus
 COPY prometheus promtool /bin/
 COPY --chown=65534:65534 empty /prometheus
+COPY --chown=65534:65534 empty /tmp
 WORKDIR /prometheus
 USER 65534:65534
 EXPOSE 9090

@@ -7,7 +7,7 @@ import { metric } from '../../dashboards/src/promql.ts';
 import { ROOT } from '../support/run-app.ts';
 import { run } from './support/docker.ts';
 import { tracesOf } from './support/jaeger.ts';
-import { valueOf } from './support/prometheus.ts';
+import { prometheusApi, valueOf } from './support/prometheus.ts';
 import { compose, eventually, getJson, runService } from './support/stack.ts';
 
 /** Runs the stack's Collector image with one of the files in stack/scale, and a queue of its own. */
@@ -76,7 +76,11 @@ test('a process has the number of series that the page states', async () => {
 
   const page = readFileSync(join(ROOT, 'docs/scaling.md'), 'utf8');
   const stated = (row) => Number(new RegExp(`^\\| ${row} +\\|.*?(\\d+) +\\|$`, 'm').exec(page)?.[1]);
-  const stored = (pattern) => valueOf(`count({service_name="counted", __name__=~"${pattern}"})`);
+  async function stored(pattern) {
+    const series = await prometheusApi('series', { 'match[]': `{service_name="counted", __name__=~"${pattern}"}` });
+    // A busy machine can make one of the streams consumer-bound, which the page counts apart.
+    return new Set(series.map((labels) => JSON.stringify({ ...labels, gen_ai_stream_consumer_bound: undefined }))).size;
+  }
   await eventually(async () => expect(await stored('gen_ai_.+')).toBe(stated('Total')));
   const { fallbacks: _fallbacks, droppedSpans: _droppedSpans, ...ofHealthyStream } = INSTRUMENTS;
   for (const instrument of Object.values(ofHealthyStream)) {

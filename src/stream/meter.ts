@@ -8,6 +8,7 @@ const INSTANT_ANSWER_MS = 2;
 const INSTANT_FIRST_ANSWER_MS = 15;
 const LATE_SHARE_OF_CHUNKS = 0.1;
 const LATE_SHARE_OF_TIME = 0.5;
+const TOLERATED_SHIFT = 0.1;
 
 /** Milliseconds, each absent unless measured. */
 export interface StreamFigures {
@@ -54,6 +55,7 @@ export class StreamMeter {
   /** True from a late pull until the source next keeps us waiting. */
   private behind = false;
   private lateSinceOutput = false;
+  private lastOutputInflated = false;
 
   constructor(startedAt: number) {
     this.startedAt = startedAt;
@@ -104,6 +106,7 @@ export class StreamMeter {
       this.ttftInflated = this.behind;
     } else this.gaps.add(at - this.lastOutputAt, this.behind && this.lateSinceOutput);
     this.lastOutputAt = at;
+    this.lastOutputInflated = this.behind;
     this.lateSinceOutput = false;
     if (hasText && Number.isNaN(this.firstTextAt)) this.firstTextAt = at;
   }
@@ -125,7 +128,7 @@ export class StreamMeter {
       consumerHoldMs: isBuffered ? undefined : roundToMicrosecond(this.holdMs),
       maxStallMs: this.outputCount > 0 ? roundToMicrosecond(this.maxStallMs) : undefined,
       consumerBound: this.isConsumerBound() || (isBuffered ? undefined : false),
-      outputSpanMs: between(this.firstOutputAt, this.lastOutputAt),
+      outputSpanMs: this.outputSpanMs(),
     };
   }
 
@@ -138,11 +141,20 @@ export class StreamMeter {
     return waitMs;
   }
 
-  /** Late on many chunks, or late again and again for most of the time. One stray pause is neither. */
+  /** Late on many chunks, or for most of the time. One stray pause in a long stream is neither. */
   private isConsumerBound(): boolean {
     if (this.latePulls === 0) return false;
-    if (this.latePulls >= this.chunkCount * LATE_SHARE_OF_CHUNKS) return true;
-    return this.latePulls > 1 && this.lateHoldMs >= (this.lastChunkAt - this.firstChunkAt) * LATE_SHARE_OF_TIME;
+    const isOften = this.latePulls >= this.chunkCount * LATE_SHARE_OF_CHUNKS;
+    const tookMostSince = (at: number): boolean => this.lateHoldMs >= (this.lastChunkAt - at) * LATE_SHARE_OF_TIME;
+    if (this.latePulls > 1) return isOften || tookMostSince(this.firstChunkAt);
+    return (isOften || this.firstChunkInflated) && tookMostSince(this.startedAt);
+  }
+
+  /** Unknown if the consumer's lateness has moved either end by much. */
+  private outputSpanMs(): number | undefined {
+    const spanMs = between(this.firstOutputAt, this.lastOutputAt);
+    const isMoved = (this.ttftInflated || this.lastOutputInflated) && this.lateHoldMs > (spanMs ?? 0) * TOLERATED_SHIFT;
+    return isMoved ? undefined : spanMs;
   }
 }
 

@@ -1,10 +1,12 @@
 // One provider call gives one outcome event, whatever it goes through.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { CLIENTS } from '../support/client-table.ts';
+import { CLIENTS as ALL_CLIENTS } from '../support/client-table.ts';
 import { runApp } from '../support/run-app.ts';
 import { CANARY } from '../support/wires/sse.ts';
 import { completions, failures, nodeEnds, outline, tokens } from './events.ts';
 
+// One HTTP/1 provider serves them all here.
+const CLIENTS = ALL_CLIENTS.filter(({ http2 }) => !http2);
 const STATUSES = {
   400: 'provider_invalid_request',
   401: 'provider_authentication',
@@ -30,7 +32,8 @@ async function app(tools) {
       whole: await inNode(async () => void (await whole('fine'))),
       streamed: await inNode(async () => void (await read(stream('fine')))),
       refused: await inNode(() => whole('refuse')),
-      left: await inNode(async () => void (await read(stream('slow'), textOf))),
+      // `ai` reads on after a `break`, so its outcome comes later: see vercel-ai.test.ts.
+      left: file !== 'vercel-ai' && (await inNode(async () => void (await read(stream('slow'), textOf)))),
     };
   }
 
@@ -58,7 +61,7 @@ beforeAll(async () => {
   seen = (await runApp(app, { scripts, input })).result;
 });
 
-describe.each(CLIENTS)('$title', ({ title, provider }) => {
+describe.each(CLIENTS)('$title', ({ title, provider, file }) => {
   const outcome = { provider, model: 'fine', finish_reason: 'stop', usage: { prompt_tokens: 7, completion_tokens: 5 } };
 
   test('a whole response gives one completion, before its caller goes on', () => {
@@ -92,6 +95,7 @@ describe.each(CLIENTS)('$title', ({ title, provider }) => {
     expect(JSON.stringify(refused)).not.toContain(CANARY);
   });
 
+  if (file === 'vercel-ai') return;
   test('a stream that is left gives one failure, marked as cancelled', () => {
     expect(completions(seen[title].left)).toEqual([]);
     expect(failures(seen[title].left)).toMatchObject([

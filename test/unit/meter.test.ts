@@ -76,6 +76,8 @@ describe('a late consumer', () => {
       [...times(50, { wait: 10 }), { hold: 3000, wait: 0.1 }, ...times(50, { wait: 10 })],
       false,
     ],
+    ['pauses briefly in a short stream', [{ wait: 10 }, { hold: 8, wait: 0.1 }, { wait: 10 }], false],
+    ['pauses for most of a short stream', [{ wait: 10 }, { hold: 800, wait: 0.1 }, { wait: 0.1 }], true],
     ['is slow, but the provider is slower', times(20, { hold: 10, wait: 40 }), false],
   ])('that %s: consumer_bound is %3$s', (_, steps, expected) => {
     expect(play([{ wait: 300 }, ...steps]).consumerBound).toBe(expected);
@@ -84,6 +86,15 @@ describe('a late consumer', () => {
   test("adds nothing to the provider's gap samples, though the span shows what it felt", () => {
     const { sampled, p99Ms } = play([{ wait: 300 }, { wait: 10 }, { hold: 80, output: false }, {}, { wait: 12 }]);
     expect([sampled, p99Ms]).toEqual([[10, 12], 80]);
+  });
+
+  test('that starts when the whole stream is waiting is bound, and gives no rate', () => {
+    const backlog = times(50, { wait: 0.1 });
+    expect(play([{ hold: 900, wait: 1 }, ...backlog])).toMatchObject({ consumerBound: true, outputSpanMs: undefined });
+    expect(play([{ wait: 300 }, { hold: 900 }, ...backlog])).toMatchObject({
+      consumerBound: false,
+      outputSpanMs: undefined,
+    });
   });
 
   test('spoils the TTFT sample only if the first output was waiting for it', () => {

@@ -1,0 +1,106 @@
+// One variant's process. It answers its parent's commands, one at a time. `tools` is from test/support/app-tools.cjs.
+const assert = require('node:assert');
+const { on } = require('node:events');
+const { writeFileSync } = require('node:fs');
+const CLIENTS = require('./clients.cjs');
+const memoryFetch = require('./memory-fetch.cjs');
+const SETUPS = require('./setups.cjs');
+
+module.exports = async function main(tools) {
+  const { client: clientName, model, whole, concurrency = 1, overHttp, preload = [], setups = [] } = tools.input;
+  const messages = on(process, 'message', { close: ['disconnect'] });
+  const bodies = new Map();
+  let body;
+  if (!overHttp) globalThis.fetch = memoryFetch(() => body);
+
+  const streamscope = preload.some((name) => name.startsWith('streamscope/'))
+    ? tools.require('streamscope')
+    : undefined;
+  const context = { ...tools, streamscope, body: () => body, around: (work) => work() };
+  for (const name of setups) Object.assign(context, await SETUPS[name](context));
+  const client = await CLIENTS[clientName](context);
+
+  async function flush() {
+    if (streamscope) await streamscope.drain().then(streamscope.flush);
+    else if (preload.length > 0) await require('./stock-sdk.cjs').flush();
+  }
+
+  async function call() {
+    if (whole) return client.whole(model);
+    let count = 0;
+    for await (const _ of await client.stream(model)) count++;
+    assert(count >= body.chunks, `only ${count} of ${body.chunks} chunks were read`);
+  }
+
+  let calls = 0;
+  let profiler;
+  const commands = {
+    keep: (list) => list.forEach((each) => bodies.set(each.chunks, each)),
+    callCount: () => calls,
+
+    /** Gives the µs of CPU that all threads use to make the calls and export their telemetry. */
+    async round(chunks, count) {
+      body = bodies.get(chunks);
+      calls += count;
+      let left = count;
+      const before = process.cpuUsage();
+      const lane = async () => {
+        while (left-- > 0) await context.around(call);
+      };
+      await Promise.all(Array.from({ length: concurrency }, lane));
+      await flush();
+      const { user, system } = process.cpuUsage(before);
+      return user + system;
+    },
+
+    /** Gives the bytes that each open stream holds, at each of `sizes` chunks read. */
+    async hold(chunks, streams, sizes) {
+      body = bodies.get(chunks);
+      calls += streams;
+      const before = await liveBytes();
+      const open = [];
+      while (open.length < streams) open.push((await client.stream(model))[Symbol.asyncIterator]());
+      const held = [];
+      for (const [step, size] of sizes.entries()) {
+        for (const stream of open) for (let read = sizes[step - 1] ?? 0; read < size; read++) await stream.next();
+        held.push(((await liveBytes()) - before) / streams);
+      }
+      for (const stream of open) while (!(await stream.next()).done);
+      await flush();
+      return held;
+    },
+
+    /** Gives the ms from the call to each text, by the consumer's own clock. */
+    async time() {
+      calls++;
+      const times = [];
+      const start = performance.now();
+      for await (const chunk of await client.stream(model)) {
+        const at = performance.now();
+        if (client.textOf(chunk)) times.push(at - start);
+      }
+      return times;
+    },
+
+    async startProfile() {
+      profiler = new (require('node:inspector/promises').Session)();
+      profiler.connect();
+      await profiler.post('Profiler.enable');
+      await profiler.post('Profiler.setSamplingInterval', { interval: 100 });
+      await profiler.post('Profiler.start');
+    },
+    saveProfile: async (path) => writeFileSync(path, JSON.stringify((await profiler.post('Profiler.stop')).profile)),
+  };
+
+  for await (const [[name, ...args]] of messages) process.send({ answer: await commands[name](...args) });
+};
+
+async function liveBytes() {
+  // Array buffers are freed a little after the collection that finds them dead.
+  for (let pass = 0; pass < 3; pass++) {
+    globalThis.gc();
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  }
+  const { heapUsed, arrayBuffers } = process.memoryUsage();
+  return heapUsed + arrayBuffers;
+}

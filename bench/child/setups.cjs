@@ -1,0 +1,29 @@
+// What a variant does before its client loads. It may give `settings` for the client, or `around` for each call.
+const ignore = () => {};
+
+module.exports = {
+  otelOpenAi() {
+    const { OpenAIInstrumentation } = require('@opentelemetry/instrumentation-openai');
+    const { registerInstrumentations } = require('@opentelemetry/instrumentation');
+    registerInstrumentations({ instrumentations: [new OpenAIInstrumentation()] });
+  },
+  async aiSdkOtel({ load }) {
+    const { OpenTelemetry } = await import('@ai-sdk/otel');
+    (await load('ai')).registerTelemetry(new OpenTelemetry());
+  },
+  portsOtel() {
+    const { metrics, trace } = require('@opentelemetry/api');
+    const { createOtelSink } = require('@llm-ports/telemetry-otel');
+    const sink = createOtelSink({ tracer: trace.getTracer('bench'), meter: metrics.getMeter('bench') });
+    const config = { sink, source: { library: 'bench', library_version: '1' } };
+    return {
+      settings: { instrumentation: { config, capturePolicy: { content: 'none', stream_chunk_capture: 'full' } } },
+    };
+  },
+  sink: ({ streamscope }) => void streamscope.addSink({ emit: ignore }),
+  observer: ({ streamscope }) => void streamscope.observe(ignore),
+  tokenObserver: ({ streamscope }) => void streamscope.observe(ignore, { tokens: true }),
+  scopes: ({ streamscope: { withInvocation, withNode } }) => ({
+    around: (call) => withInvocation(() => withNode('step', call)),
+  }),
+};

@@ -1,0 +1,173 @@
+// Each measure runs a row and gives its lines. A line's `sets` are lists of rounds, and a round has a value per variant.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { max, quantile, sum } from 'simple-statistics';
+import { bodyOf, turnOf } from './bodies.mjs';
+import { startNode, startSubject } from './processes.mjs';
+import { CLIENTS, SHORT } from './scenarios.mjs';
+import { figure, startSink } from './sink.mjs';
+
+export const OUT = join(import.meta.dirname, 'out');
+mkdirSync(OUT, { recursive: true });
+
+/** V8 sizes the young heap by what a process has loaded, so left alone the variants would collect at different rates. */
+const SAME_YOUNG_HEAP = ['--min-semi-space-size=16', '--max-semi-space-size=16'];
+/** Code that V8 drops while streams are held would be counted against what they hold. */
+const EXACT_HEAP = ['--expose-gc', '--no-flush-bytecode'];
+
+async function repeat(count, work) {
+  const results = [];
+  for (let index = 0; index < count; index++) results.push(await work(index));
+  return results;
+}
+
+/** One round: each subject runs alone. The order turns with the round, and is reversed after each full turn. */
+async function inTurn(subjects, round, work) {
+  const order = Math.floor(round / subjects.length) % 2 ? subjects.toReversed() : subjects;
+  const values = {};
+  for (const place of order.keys()) {
+    const subject = order[(round + place) % order.length];
+    values[subject.name] = await work(subject);
+  }
+  return values;
+}
+
+/** Sets of one round each, with `pick` of each variant's result. */
+const singleRounds = (results, pick) =>
+  results.map((result) => [Object.fromEntries(Object.entries(result).map(([name, value]) => [name, pick(value)]))]);
+
+/** Runs `work` on each fresh set of warm processes. Also gives, by variant, how much of its telemetry arrived. */
+async function inSets(row, { sizes, flags, warmUp }, work) {
+  const bodies = [...new Set(sizes)].map((chunks) => bodyOf(row, chunks));
+  const tallies = [];
+  const sets = await repeat(row.sets, async (set) => {
+    const subjects = await Promise.all(
+      Object.keys(row.variants).map(async (name) => {
+        const subject = await startSubject(row, name, { flags });
+        await subject.ask('keep', bodies);
+        await warmUp(subject);
+        return subject;
+      }),
+    );
+    const profiled = row.profile && subjects.find(({ name }) => name === 'ours');
+    await profiled?.ask('startProfile');
+    const result = await work(subjects, set);
+    await profiled?.ask('saveProfile', row.profile);
+    for (const { spans, ...counts } of await Promise.all(subjects.map((subject) => subject.stop())))
+      tallies.push({ ...counts, spans: spans.length, events: max([0, ...spans.map(({ events }) => events.length)]) });
+    return result;
+  });
+  function delivered(name) {
+    const all = (count) => tallies.filter((tally) => tally.name === name).map((tally) => tally[count]);
+    const calls = sum(all('calls'));
+    return { share: sum(all('roots')) / calls, spans: sum(all('spans')) / calls, events: max(all('events')) };
+  }
+  return { sets, delivered };
+}
+
+async function cpuOf({ ask }, { per, chunks, calls }) {
+  // Not counted: after another process has run, the first call and export find the caches cold.
+  await ask('round', SHORT, 1);
+  if (per === 'call') return (await ask('round', chunks, calls)) / calls;
+  const short = await ask('round', SHORT, calls);
+  return ((await ask('round', chunks, calls)) - short) / (calls * (chunks - SHORT));
+}
+
+async function cpu(row) {
+  const { loads, rounds, goal } = row;
+  async function warmUp(subject) {
+    for (const load of loads) await repeat(load.warmUps, () => cpuOf(subject, load));
+  }
+  const sizes = [SHORT, ...loads.map(({ chunks }) => chunks)];
+  const { sets, delivered } = await inSets(row, { sizes, flags: SAME_YOUNG_HEAP, warmUp }, (subjects, set) =>
+    repeat(loads.length, (load) =>
+      repeat(rounds, (round) => inTurn(subjects, set + round, (subject) => cpuOf(subject, loads[load]))),
+    ),
+  );
+  return loads.map(({ per, chunks }, load) => ({
+    unit: `µs/${per}`,
+    chunks: row.whole ? undefined : chunks,
+    sets: sets.map((set) => set[load]),
+    delivered,
+    goal,
+  }));
+}
+
+async function heap(row) {
+  const { streams, sizes, goal, growthLimit } = row;
+  const [small, large] = sizes;
+  // Longer than what is read, so that the streams stay open.
+  const chunks = large + 20;
+  const setUp = { sizes: [SHORT, chunks], flags: EXACT_HEAP, warmUp: ({ ask }) => ask('round', SHORT, streams) };
+  // Memory does not depend on what else runs, so the variants need not take turns.
+  const { sets, delivered } = await inSets(row, setUp, async (subjects) =>
+    Object.fromEntries(
+      await Promise.all(subjects.map(async ({ name, ask }) => [name, await ask('hold', chunks, streams, sizes)])),
+    ),
+  );
+  return [
+    { unit: 'B/stream', chunks: large, sets: singleRounds(sets, ([, held]) => held), delivered, goal },
+    {
+      unit: 'B/chunk',
+      sets: singleRounds(sets, ([less, more]) => (more - less) / (large - small)),
+      limit: growthLimit,
+    },
+  ];
+}
+
+async function startup({ variants, file, source, sets, rounds, profile, goal }) {
+  const script = join(OUT, file);
+  writeFileSync(script, `${source}\nconsole.log(performance.now());\n`);
+  const sink = await startSink();
+  const flags = profile
+    ? ['--cpu-prof', '--cpu-prof-interval=100', `--cpu-prof-dir=${OUT}`, `--cpu-prof-name=${basename(profile)}`]
+    : [];
+  const subjects = Object.keys(variants).map((name) => ({ name }));
+  async function time({ name }) {
+    const start = performance.now();
+    const { child, ended } = startNode(variants[name], sink, [...flags, script], {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    const [printed] = await Promise.all([text(child.stdout), ended]);
+    return { whole: performance.now() - start, ready: Number(printed) };
+  }
+  // The first round fills the file cache. Each round after it is a fresh set of processes.
+  const [, ...timed] = await repeat(1 + sets * rounds, (round) => inTurn(subjects, round, time));
+  sink.close();
+  return [
+    { unit: 'ms to exit', sets: singleRounds(timed, ({ whole }) => whole), goal },
+    // Without the time that an SDK takes to shut down.
+    { unit: 'ms to last line', sets: singleRounds(timed, ({ ready }) => ready), goal },
+  ];
+}
+
+const gapsOf = (times) => times.slice(1).map((time, index) => time - times[index]);
+const nearestRank = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
+
+/** There is no warm-up: a process's first calls count too. */
+async function accuracy(row) {
+  const { client, streams, chunks, firstMs, gapMs, limit } = row;
+  const scripts = { [CLIENTS[client].model]: { ...turnOf(client, chunks), firstMs, gapMs } };
+  const subject = await startSubject(row, 'ours', { scripts });
+  const seen = await repeat(streams, () => subject.ask('time'));
+  const spans = (await subject.stop()).spans.toSorted((a, b) => Number(a.start) - Number(b.start));
+  const errors = { TTFT: [], 'gap p50': [], 'gap p99': [], 'each gap': [] };
+  for (const [index, span] of spans.entries()) {
+    const gaps = gapsOf(seen[index]);
+    errors.TTFT.push(figure(span, 'ttft_ms') - seen[index][0]);
+    errors['gap p50'].push(figure(span, 'inter_chunk_latency_p50_ms') - nearestRank(gaps, 0.5));
+    errors['gap p99'].push(figure(span, 'inter_chunk_latency_p99_ms') - nearestRank(gaps, 0.99));
+    const texts = span.events.filter((event) => figure(event, 'chars_in_chunk') > 0);
+    const recorded = gapsOf(texts.map((event) => figure(event, 'time_since_start_ms')));
+    errors['each gap'].push(...recorded.map((gap, place) => gap - gaps[place]));
+  }
+  return Object.entries(errors)
+    .filter(([, list]) => list.length > 0)
+    .map(([what, list]) => {
+      const [p99, worst] = quantile(list.map(Math.abs), [0.99, 1]);
+      return { unit: `ms, ${what} error`, p99, worst, limit };
+    });
+}
+
+export const MEASURES = { cpu, heap, startup, accuracy };

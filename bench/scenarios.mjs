@@ -1,0 +1,127 @@
+// What is measured. Each row names a measure in measures.mjs, a client in child/clients.cjs, and its variants.
+import { createRequire } from 'node:module';
+
+const STOCK_SDK = './bench/child/stock-sdk.cjs';
+
+/** A variant is the modules that it preloads, its variables, and its set-ups from child/setups.cjs. */
+export const BARE = { silent: true };
+export const OURS = { preload: ['streamscope/register'] };
+const peer = (title, rest) => ({ title, preload: [STOCK_SDK], ...rest });
+const OTEL_OPENAI = peer('instrumentation-openai', { setups: ['otelOpenAi'] });
+const ANTHROPIC = peer("Anthropic's own tracing");
+const AI_OTEL = peer('@ai-sdk/otel', { setups: ['aiSdkOtel'] });
+const PORTS_OTEL = peer('telemetry-otel', { setups: ['portsOtel'] });
+const AUTO = peer('auto-instrumentations-node', {
+  preload: [createRequire(import.meta.url).resolve('@opentelemetry/auto-instrumentations-node/register')],
+});
+const CHUNK_EVENTS = { env: { STREAMSCOPE_STREAM_CHUNK_CAPTURE: 'full' } };
+
+export const SHORT = 5;
+/** The wire format of test/support/wires that each client reads. The models have prices, so cost is worked out. */
+const CHAT = { wire: 'chat', model: 'gpt-4o-mini' };
+export const CLIENTS = {
+  'openai-6': CHAT,
+  openai: CHAT,
+  'openai-helper': CHAT,
+  responses: { ...CHAT, wire: 'responses' },
+  embeddings: { wire: 'embeddings', model: 'text-embedding-3-small' },
+  anthropic: { wire: 'anthropic', model: 'claude-haiku-4-5' },
+  gemini: { wire: 'gemini', model: 'gemini-2.5-flash' },
+  bedrock: { wire: 'bedrock', model: 'amazon.nova-lite-v1:0' },
+  ai: CHAT,
+  'registry-text': CHAT,
+  'registry-chat': CHAT,
+  'registry-structured': { ...CHAT, json: true },
+  observeStream: CHAT,
+};
+
+/** A load is one round's work. `per: 'chunk'` takes away as many short calls, which leaves the chunks' own cost. */
+const perCall = (chunks, calls, warmUps) => ({ per: 'call', chunks, calls, warmUps });
+const perChunk = (chunks, calls, warmUps) => ({ per: 'chunk', chunks, calls, warmUps });
+
+const HALF = 0.5;
+const chunk = { measure: 'cpu', loads: [perChunk(2000, 5, 15)], sets: 9, rounds: 18, goal: HALF };
+// One full batch of spans a round.
+const call = { measure: 'cpu', loads: [perCall(SHORT, 512, 12)], sets: 5, rounds: 9, goal: HALF };
+const registry = { ...call, client: 'registry-text', loads: [perCall(5000, 1, 10)], ours: CHUNK_EVENTS, sets: 3 };
+const startup = { measure: 'startup', peer: AUTO, sets: 1, rounds: 10, goal: HALF };
+const accuracy = { measure: 'accuracy', client: 'openai', streams: 300, chunks: 10, firstMs: 5, gapMs: 2, limit: 1 };
+
+export const HEADLINE = {
+  'chunk/openai': { ...chunk, client: 'openai-6', peer: OTEL_OPENAI },
+  'chunk/anthropic': { ...chunk, client: 'anthropic', peer: ANTHROPIC },
+  'call/openai': { ...call, client: 'openai-6', peer: OTEL_OPENAI },
+  'call/anthropic': { ...call, client: 'anthropic', peer: ANTHROPIC },
+  'call/ai': { ...call, client: 'ai', peer: AI_OTEL, loads: [perCall(SHORT, 128, 10)], sets: 3 },
+  // A stock SDK exports only a span's last 128 events. The second row has the peer export all of them, as we do.
+  'registry/stock-limit': { ...registry, peer: PORTS_OTEL },
+  'registry/all-events': { ...registry, peer: { ...PORTS_OTEL, env: { OTEL_SPAN_EVENT_COUNT_LIMIT: '10000' } } },
+  'startup/empty-cjs': { ...startup, file: 'empty.cjs', source: '' },
+  'startup/empty-esm': { ...startup, file: 'empty.mjs', source: '' },
+  'startup/openai-cjs': { ...startup, file: 'openai.cjs', source: "require('openai');" },
+  'startup/openai-esm': { ...startup, file: 'openai.mjs', source: "import 'openai';" },
+  heap: {
+    measure: 'heap',
+    client: 'openai-6',
+    peer: OTEL_OPENAI,
+    streams: 1000,
+    sizes: [250, 1000],
+    sets: 2,
+    goal: 1,
+    growthLimit: 8,
+  },
+  'accuracy/default': accuracy,
+  'accuracy/chunk-events': { ...accuracy, ours: CHUNK_EVENTS },
+};
+
+const SHORT_CALLS = perCall(SHORT, 256, 10);
+const sized = (...sizes) => ({
+  loads: [SHORT_CALLS, ...sizes.map((chunks) => perChunk(chunks, Math.ceil(5000 / chunks), chunks > 500 ? 0 : 8))],
+});
+const base = { measure: 'cpu', client: 'openai', sets: 3, rounds: 2, ...sized(500, 50_000) };
+const whole = (client) => ({ client, whole: true, ...sized() });
+// These clients cost so much themselves that the full loads would take minutes.
+const SLOW_SHORT_CALLS = perCall(SHORT, 64, 10);
+const slowClient = { loads: [SLOW_SHORT_CALLS, perChunk(500, 2, 2), perChunk(10_000, 1, 1)] };
+const content = (level, rest) => ({ env: { STREAMSCOPE_CONTENT: level, ...rest } });
+const PREVIEW = { STREAMSCOPE_RESPONSE_PREVIEW_MAX_CHARS: '200' };
+// The adapter parses all the text so far at each chunk, so the bare client itself is quadratic.
+const structured = { client: 'registry-structured', loads: [SHORT_CALLS, perChunk(500, 2, 2), perChunk(2500, 1, 1)] };
+
+/** Each differs from `openai/stream` in one thing. */
+const CHANGES = {
+  'openai/stream': {},
+  'openai/whole': whole('openai'),
+  'openai/helper': { client: 'openai-helper' },
+  'responses/stream': { client: 'responses' },
+  'responses/whole': whole('responses'),
+  embeddings: whole('embeddings'),
+  'anthropic/stream': { client: 'anthropic' },
+  'anthropic/whole': whole('anthropic'),
+  'gemini/stream': { client: 'gemini', ...slowClient },
+  'gemini/whole': whole('gemini'),
+  'ai/stream': { client: 'ai', ...slowClient },
+  'ai/whole': { ...whole('ai'), loads: [SLOW_SHORT_CALLS] },
+  'bedrock/stream': { client: 'bedrock', ...slowClient },
+  'bedrock/whole': { ...whole('bedrock'), loads: [SLOW_SHORT_CALLS] },
+  'registry/text': { client: 'registry-text' },
+  'registry/chat': { client: 'registry-chat' },
+  'registry/structured': structured,
+  'registry/structured-redacted': { ...structured, ours: content('redacted', PREVIEW) },
+  'registry/generate': whole('registry-text'),
+  observeStream: { client: 'observeStream' },
+  instrument: { ours: { preload: [STOCK_SDK, 'streamscope/instrument'] } },
+  esm: { format: 'mjs' },
+  sink: { ours: { setups: ['sink'] } },
+  'observer/calls': { ours: { setups: ['observer'] } },
+  'observer/tokens': { ours: { setups: ['tokenObserver'] } },
+  scopes: { ours: { setups: ['scopes'] } },
+  'content/full': { ours: content('full') },
+  'content/redacted': { ours: content('redacted') },
+  'preview/full': { ours: content('full', PREVIEW) },
+  'preview/redacted': { ours: content('redacted', PREVIEW) },
+  'chunk-events': { ours: CHUNK_EVENTS },
+  unsampled: { ours: { env: { OTEL_TRACES_SAMPLER: 'always_off' }, unsampled: true } },
+  concurrent: { concurrency: 1000, sets: 2, loads: [perCall(SHORT, 1000, 4), perChunk(500, 1000, 0)] },
+};
+export const WIDE = Object.fromEntries(Object.entries(CHANGES).map(([name, change]) => [name, { ...base, ...change }]));

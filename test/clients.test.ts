@@ -64,6 +64,7 @@ describe.each([
         await read(controlled, (chunk) => void (textOf(chunk) && setTimeout(() => controlled.controller.abort(), 20)));
         await read(stream('left-at-finish'), (chunk) => chunk.choices?.[0]?.finish_reason ?? chunk.delta?.stop_reason);
         await stream('unread');
+        void whole('unawaited');
 
         const early = whole('awaited-late');
         await whole('awaited-first');
@@ -107,6 +108,11 @@ describe.each([
     expect(reasonsOf(run.callsTo(model))).toEqual([reason]);
   });
 
+  test('a helper reads ahead, so it gives no figures for its consumer', () => {
+    expect(run.callsTo('helper')[0].attributes).not.toHaveProperty(['gen_ai.stream.consumer_hold_ms']);
+    expect(run.callsTo('tee')[0].attributes).toHaveProperty(['gen_ai.stream.consumer_hold_ms']);
+  });
+
   test('a raw response ends without error or stream figures', () => {
     const [span] = run.callsTo('raw');
     expect(span.failed).toBe(false);
@@ -121,7 +127,10 @@ describe.each([
   });
 
   test('a call that nobody awaits is recorded, and a late await is not counted as latency', () => {
-    expect(run.callsTo('refuse')).toMatchObject([{ failed: true }]);
+    expect([...run.callsTo('refuse'), ...run.callsTo('unawaited')]).toMatchObject([
+      { failed: true },
+      { failed: false },
+    ]);
     const [{ end }] = run.callsTo('awaited-late');
     expect(run.callsTo('refuse')[0].start - end).toBeGreaterThan(100);
   });
@@ -228,6 +237,67 @@ describe('openai', () => {
       ({ attributes }) => attributes['gen_ai.provider.name'],
     );
     expect(providers).toEqual(['azure.ai.openai', 'groq', 'deepseek', 'x_ai', 'openrouter', 'mistral_ai', 'openai']);
+  });
+});
+
+describe('an odd OpenAI-compatible answer', () => {
+  let run;
+
+  beforeAll(async () => {
+    run = await runApp(
+      async ({ connect, read, messages, sleep }) => {
+        const ask = async (model, body, request) => {
+          const { client } = await connect('openai', { settings: { fetch: async () => new Response(body) } });
+          return client.chat.completions.create({ model, messages, ...request });
+        };
+        async function* frames(...list) {
+          for (const frame of list) yield await sleep(5, Buffer.from(`data: ${JSON.stringify(frame)}\n\n`));
+        }
+        const text = (index, content, finish_reason) => ({ choices: [{ index, delta: { content }, finish_reason }] });
+        const twice = { stream: true, n: 2 };
+        await read(
+          ask(
+            'two',
+            frames(text(0, 'to bob'), text(1, ' or '), text(0, '@example.com', 'stop'), text(1, 'x', 'stop')),
+            twice,
+          ),
+        );
+        await read(ask('one-of-two', frames(text(0, 'a', 'stop')), twice));
+        await read(ask('second-cut', frames(text(0, 'a', 'stop'), text(1, 'b')), twice));
+        const usage = {
+          prompt_tokens: 1,
+          completion_tokens: 4002,
+          completion_tokens_details: { reasoning_tokens: 4000 },
+        };
+        await read(ask('hidden-reasoning', frames(text(0, 'a'), { ...text(0, 'b', 'stop'), usage }), { stream: true }));
+        await ask('login-page', '<html></html>');
+      },
+      { env: { STREAMSCOPE_CONTENT: 'redacted', STREAMSCOPE_RESPONSE_PREVIEW_MAX_CHARS: '99' } },
+    );
+  });
+
+  test('with several choices previews the first alone, so the redactor sees it whole', () => {
+    expect(run.callsTo('two')[0].attributes['gen_ai.stream.response_preview']).toBe('to [redacted]');
+  });
+
+  test('has finished if each choice that came has', () => {
+    expect(reasonsOf(['two', 'one-of-two', 'second-cut'].flatMap(run.callsTo))).toEqual([
+      'finished',
+      'finished',
+      'truncated',
+    ]);
+  });
+
+  test('leaves hidden reasoning out of the token rate', () => {
+    const [{ attributes }] = run.callsTo('hidden-reasoning');
+    const seconds = attributes['gen_ai.stream.inter_chunk_latency_p50_ms'] / 1000;
+    expect(attributes['gen_ai.stream.output_tokens_per_second'] * seconds).toBeCloseTo(2, 1);
+  });
+
+  test('that is no response at all is a failure', () => {
+    expect(run.callsTo('login-page')).toMatchObject([
+      { failed: true, attributes: { 'error.type': 'invalid_response' } },
+    ]);
   });
 });
 

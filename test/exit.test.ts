@@ -33,6 +33,13 @@ async function endingApp({ connect, read, require, input }) {
       process.once('SIGINT', () => (console.log('cleaned up'), process.kill(process.pid, 'SIGINT')));
       fromOutside('INT');
     },
+    SIGUSR2: () => fromOutside('USR2'),
+    'handler-if-none'() {
+      process.emit('SIGTERM', 'SIGTERM');
+      if (process.listenerCount('SIGTERM') + process.listeners('SIGTERM').length === 0)
+        process.on('SIGTERM', () => process.exit(5));
+      fromOutside('TERM');
+    },
     'handler-removed'() {
       process.on('SIGTERM', console.log).off('SIGTERM', console.log);
       fromOutside('TERM');
@@ -51,6 +58,8 @@ test.concurrent.for([
   ['self-signal', 'SIGTERM'],
   ['graceful', 7],
   ['raise-again', 'SIGINT'],
+  ['SIGUSR2', 'SIGUSR2'],
+  ['handler-if-none', 5],
   ['handler-removed', 'SIGTERM'],
 ])('%s ends with %s, and spans and metrics arrive', async ([input, exit]) => {
   const options = { input, mayFail: true, format: 'cjs' };
@@ -71,9 +80,11 @@ test.concurrent.for([
 test("a graceful shutdown that lets its stream finish is not cut short, and the app's own telemetry arrives", async () => {
   const run = await runApp(
     async ({ load, connect, read }) => {
-      const { metrics, logs } = await load('@opentelemetry/api');
+      const { metrics, logs, trace } = await load('@opentelemetry/api');
       metrics.getMeter('app').createCounter('app.jobs').add(2);
       logs.getLogger('app').emit({ body: 'a log record' });
+      const lifetime = trace.getTracer('app').startSpan('lifetime');
+      process.on('exit', () => lifetime.end());
       process.on('SIGTERM', () => console.log('draining'));
       process.on('beforeExit', () => console.log('beforeExit'));
       await read(
@@ -85,7 +96,7 @@ test("a graceful shutdown that lets its stream finish is not cut short, and the 
   );
   expect(run.stdout.replace(/RESULT.*\n/, '')).toBe('draining\nbeforeExit\n');
   expect(reasonsOf(run)).toEqual({ paced: 'finished' });
-  expect(run.sum('app.jobs')).toBe(2);
+  expect([run.sum('app.jobs'), run.spans[0].name]).toEqual([2, 'lifetime']);
   expect(run.exports.find(({ url }) => url.endsWith('/logs')).body).toContain('a log record');
 });
 

@@ -129,7 +129,7 @@ describe("beside an app's own SDK", () => {
     }
     await (input.usesClass ? sdk.shutdown() : flush());
   }
-  const scripts = { 'gpt-4o': { texts: Array(200).fill('x'), usage: { input: 9, output: 9, cached: 2 } } };
+  const scripts = { 'gpt-4o': { firstMs: 50, texts: Array(200).fill('x'), usage: { input: 9, output: 9, cached: 2 } } };
   const metricNames = (run) => [...new Set(run.metrics.map(({ name }) => name))].toSorted();
 
   test('streamscope/instrument gives the same spans and metrics as our SDK', async () => {

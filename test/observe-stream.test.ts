@@ -6,7 +6,7 @@ const attributesOf = (model) => run.callsTo(model).map(({ attributes }) => attri
 
 beforeAll(async () => {
   run = await runApp(async ({ load, connect, read, sleep }) => {
-    const { observeStream } = await load('streamscope');
+    const { observeStream, start } = await load('streamscope');
     const openai = await connect('openai');
     const seen = {};
     async function* from(...chunks) {
@@ -62,6 +62,36 @@ beforeAll(async () => {
         { model: 'wrapper' },
       ),
     );
+    const { trace } = await load('@opentelemetry/api');
+    const anthropic = await connect('anthropic');
+    const registry = await connect('registry');
+    const { messages } = registry.request;
+    const healthySources = {
+      frames: () => [from({ choices: [{ delta: { content: 'a' }, finish_reason: 'stop' }] }), 'openai-chat'],
+      client: async () => [await openai.stream('a'), 'openai-chat'],
+      view: async () => [(await openai.stream('a')).toReadableStream()],
+      helper: () => [openai.client.chat.completions.stream({ model: 'a', messages }), 'openai-chat'],
+      'eager helper': () => [anthropic.client.messages.stream({ model: 'a', messages, max_tokens: 9 }), 'anthropic'],
+      registry: () => [registry.stream('a')],
+    };
+    for (const [name, make] of Object.entries(healthySources)) {
+      await trace.getTracer('app').startActiveSpan(`over ${name}`, async (span) => {
+        const [healthy, format] = await make();
+        await read(observeStream(healthy, { format }));
+        span.end();
+      });
+    }
+
+    let breaking;
+    const broken = observeStream(new ReadableStream({ start: (controller) => (breaking = controller).enqueue('a') }), {
+      model: 'broken',
+    }).getReader();
+    await broken.read();
+    breaking.error(new RangeError('no'));
+    seen.closedWith = await broken.closed.catch((error) => error.name);
+
+    start().disable();
+    seen.disabled = await read(observeStream(from('a'), { model: 'disabled' }));
     seen.mistakes = [() => observeStream(Promise.resolve()), () => observeStream(from(), { format: 'sse' })].map(
       (mistake) => {
         try {
@@ -118,7 +148,27 @@ test('a ReadableStream stays one, is not read ahead, and can be cancelled while 
 test('a patched client under it counts once, whether it is called before or inside', () => {
   expect(['wrapper', 'lazy-client', 'truncate'].map((model) => run.callsTo(model).length)).toEqual([0, 1, 1]);
   expect(run.count('gen_ai.client.operation.duration', { 'gen_ai.request.model': 'wrapper' })).toBe(0);
-  expect(run.operations.at(-1).attributes['gen_ai.stream.end_reason']).toBe('truncated');
+  const { end } = run.callsTo('truncate')[0];
+  expect(run.operations.findLast(({ start }) => start < end).attributes['gen_ai.stream.end_reason']).toBe('truncated');
+});
+
+test.each(['frames', 'client', 'view', 'helper', 'eager helper', 'registry'])(
+  'over a healthy %s, one call is counted and no layer fails',
+  (name) => {
+    const { traceId } = run.spans.find((span) => span.name === `over ${name}`);
+    const inTrace = (spans) => spans.filter((span) => span.traceId === traceId);
+    expect(inTrace(run.calls)).toHaveLength(1);
+    expect(inTrace(run.spans).filter(({ failed }) => failed)).toEqual([]);
+  },
+);
+
+test('an error reaches the reader and the span without a read', () => {
+  expect(run.result.closedWith).toBe('RangeError');
+  expect(attributesOf('broken')).toMatchObject([{ 'error.type': 'RangeError' }]);
+});
+
+test('it measures nothing once the instrumentation is disabled', () => {
+  expect([run.result.disabled, attributesOf('disabled')]).toEqual([{ chunks: ['a'] }, []]);
 });
 
 test('a wrong argument is named', () => {

@@ -466,6 +466,24 @@ describe('over a custom adapter', () => {
   });
 });
 
+test("an adapter keeps the state that it writes to itself, under the Registry's own instrumentation too", async () => {
+  const run = await runApp(async ({ connect }) => {
+    const counting = {
+      calls: 0,
+      async generateText() {
+        return { text: String(++this.calls), usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 }, modelId: 'a' };
+      },
+    };
+    const instrumentation = { config: { sink: { emit() {} }, source: { library: 'app', library_version: '1' } } };
+    const { whole } = await connect('registry', {
+      adapter: { name: 'own', pricing: {}, createLLMPort: () => counting },
+      settings: { instrumentation },
+    });
+    return [(await whole('a')).text, (await whole('a')).text, counting.calls];
+  });
+  expect([run.result, run.calls.length]).toEqual([['1', '2', 2], 2]);
+});
+
 test('over the Vercel adapter, which has no patched client, each call counts once', async () => {
   const run = await runApp(async ({ connect, read }) => {
     const { stream, whole } = await connect('registry', { adapter: 'vercel' });

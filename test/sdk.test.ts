@@ -23,13 +23,13 @@ describe.concurrent('standard variables', () => {
   test('set the protocol, headers and compression', async () => {
     const env = {
       OTEL_EXPORTER_OTLP_PROTOCOL: '',
-      OTEL_EXPORTER_OTLP_HEADERS: 'x-team=a%20b',
+      OTEL_EXPORTER_OTLP_HEADERS: '"x-team=a%20b"',
       OTEL_EXPORTER_OTLP_COMPRESSION: 'gzip',
     };
     const { exports } = await runApp(oneStream, { env });
     const expected = { 'content-type': 'application/x-protobuf', 'content-encoding': 'gzip', 'x-team': 'a b' };
     expect(exports.toSorted((a, b) => a.url.localeCompare(b.url))).toMatchObject([
-      { url: '/otlp/v1/metrics', headers: expected, body: expect.stringContaining('gen_ai.stream.ttft') },
+      { url: '/otlp/v1/metrics', headers: expected, body: expect.stringContaining('gen_ai.stream.ended') },
       { url: '/otlp/v1/traces', headers: expected, body: expect.stringContaining('chat a') },
     ]);
   });

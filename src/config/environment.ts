@@ -1,3 +1,5 @@
+import { warnOnce } from '../support/log.ts';
+import { MAX_TIMER_MS } from '../support/timers.ts';
 import { PARSERS, type OptionName, type OptionValues } from './options.ts';
 
 const PREFIX = 'STREAMSCOPE_';
@@ -28,6 +30,20 @@ export function listVariable(name: string): string[] | undefined {
     .split(',')
     .map((item) => item.trim());
   return items && [...new Set(items.filter(Boolean))];
+}
+
+/** A count or a duration. One too large for a timer is taken as the largest that fits. */
+export function positiveVariable(name: string): number | undefined {
+  const value = variable(name);
+  if (Number(value) > 0) return Math.min(Number(value), MAX_TIMER_MS);
+  if (value !== undefined) warnOnce(`${name} is ignored: expected a number above 0.`);
+  return undefined;
+}
+
+/** The standard variables as `variable` reads them, for OTel's own code to read. */
+export function cleanOtelVariables(): NodeJS.ProcessEnv {
+  const names = Object.keys(process.env).filter((name) => name.startsWith('OTEL_'));
+  return Object.fromEntries(names.map((name) => [name, variable(name) ?? '']));
 }
 
 export function isSdkDisabled(): boolean {

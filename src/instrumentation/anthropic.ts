@@ -1,6 +1,6 @@
 import { INVALID_SPAN_CONTEXT, trace } from '@opentelemetry/api';
 import type { Call } from '../lifecycle/call.ts';
-import { destination } from '../semconv/destination.ts';
+import { globalSdk } from '../support/otel.ts';
 import { anthropicMessages } from '../wire/anthropic.ts';
 import { name } from '../wire/json.ts';
 import { bothFormats, type Library, type PatchableClass } from './library.ts';
@@ -14,7 +14,7 @@ function withoutOwnSpan<T>(client: StainlessClient, start: () => T, call?: Call)
   const tracer = client._tracer;
   if (!tracer) return start();
   const standIn = { startSpan: () => trace.wrapSpanContext(call?.span?.spanContext() ?? INVALID_SPAN_CONTEXT) };
-  client._tracer = destination.isOurSdk ? undefined : standIn;
+  client._tracer = globalSdk.isOurs ? undefined : standIn;
   try {
     return start();
   } finally {

@@ -35,6 +35,7 @@ export class LlmStreamInstrumentation implements Instrumentation<LlmStreamInstru
 
   enable(): void {
     patching.enabled = !isSdkDisabled();
+    patching.wasDisabled = false;
     if (isHooked || !patching.enabled) return;
     isHooked = true;
     for (const library of LIBRARIES) library.enable?.();
@@ -44,6 +45,7 @@ export class LlmStreamInstrumentation implements Instrumentation<LlmStreamInstru
   /** New calls pass through unmeasured. Streams that are open are measured to their end. */
   disable(): void {
     patching.enabled = false;
+    patching.wasDisabled = true;
   }
 
   isEnabled(): boolean {

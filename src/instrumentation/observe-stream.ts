@@ -1,8 +1,9 @@
+import { isSdkDisabled } from '../config/environment.ts';
 import { Operation } from '../lifecycle/operation.ts';
 import type { Attempt } from '../lifecycle/attempt.ts';
 import { originIn } from '../lifecycle/scope.ts';
 import { tapLazily } from '../lifecycle/watch.ts';
-import { chunksOf, streamOver } from '../stream/tap-readable.ts';
+import { streamThrough } from '../stream/tap-readable.ts';
 import { iteratorOver, tap } from '../stream/tap.ts';
 import { anthropicMessages } from '../wire/anthropic.ts';
 import { bedrockConverse } from '../wire/bedrock.ts';
@@ -12,6 +13,8 @@ import { name } from '../wire/json.ts';
 import { openAiChat } from '../wire/openai-chat.ts';
 import { openAiResponses } from '../wire/openai-responses.ts';
 import type { Wire } from '../wire/wire.ts';
+import { isMeasuredView } from './measured-views.ts';
+import { patching } from './wrap.ts';
 
 const WIRE_OF_FORMAT = {
   'openai-chat': openAiChat,
@@ -45,12 +48,20 @@ export function observeStream<T>(source: AsyncIterable<T>, options: ObserveStrea
   if (options.format !== undefined && !Object.hasOwn(WIRE_OF_FORMAT, options.format)) {
     throw new TypeError(`streamscope: the formats of observeStream are ${Object.keys(WIRE_OF_FORMAT).join(', ')}`);
   }
-  if (!(source instanceof ReadableStream)) return observeIterable(source, options);
-  const chunks = chunksOf<T>(source.getReader());
-  return streamOver(observeIterable({ [Symbol.asyncIterator]: () => chunks }, options));
+  // It needs no patches, so it works with no preload too.
+  const isOn = patching.enabled || !(patching.wasDisabled || isSdkDisabled());
+  if (!(source instanceof ReadableStream)) return isOn ? observeIterable(source, options, false) : iteratorOver(source);
+  if (!isOn) return source;
+  return streamThrough<T>(source, (chunks) =>
+    observeIterable({ [Symbol.asyncIterator]: () => chunks }, options, isMeasuredView(source)),
+  );
 }
 
-function observeIterable<T>(source: AsyncIterable<T>, options: ObserveStreamOptions<T>): AsyncIterableIterator<T> {
+function observeIterable<T>(
+  source: AsyncIterable<T>,
+  options: ObserveStreamOptions<T>,
+  isMeasured: boolean,
+): AsyncIterableIterator<T> {
   const origin = originIn();
   const provider = name(options.provider) ?? 'custom';
   const wire = options.format ? WIRE_OF_FORMAT[options.format] : customWire(options.read);
@@ -75,6 +86,7 @@ function observeIterable<T>(source: AsyncIterable<T>, options: ObserveStreamOpti
     };
     const operation = new Operation(plan, origin, at);
     attempt = operation.startAttempt({ alias: provider, request }, undefined, at);
+    if (isMeasured) attempt.delegate();
     return operation;
   });
 }

@@ -1,5 +1,5 @@
-import { destination } from '../semconv/destination.ts';
 import { warnOnce } from '../support/log.ts';
+import { globalSdk } from '../support/otel.ts';
 import type { HookedFiles } from './hooked-files.ts';
 
 const ENTRIES = ['dist/index.cjs', 'dist/index.mjs', 'build/src/index.js'];
@@ -9,7 +9,7 @@ export const SDK_FILES: HookedFiles = { '@opentelemetry/sdk-node': ENTRIES, '@op
 
 /** Only one SDK can be the global one, and a second fails to register without a word. */
 export function warnOfSecondSdk(packageName: string): void {
-  if (!destination.isOurSdk) return;
+  if (!globalSdk.isOurs) return;
   warnOnce(
     `${packageName} was loaded after streamscope had started its own SDK. Spans go to streamscope's exporters, and the other SDK's get none. To use that SDK, preload streamscope/instrument instead of streamscope/register.`,
     'a second SDK',

@@ -1,6 +1,7 @@
 // A Registry's adapters: each call of one is an attempt.
 import type { ModelPrices } from '../config/prices.ts';
-import type { AdapterReport, Attempt } from '../lifecycle/attempt.ts';
+import type { Attempt } from '../lifecycle/attempt.ts';
+import type { AdapterReport } from '../lifecycle/call-accounts.ts';
 import { explainAbort, SIGNALLED, TIMED_OUT } from '../lifecycle/ending.ts';
 import type { Operation } from '../lifecycle/operation.ts';
 import { runWatched, watchResult } from '../lifecycle/watch.ts';
@@ -9,7 +10,7 @@ import { guarded } from '../support/log.ts';
 import { amount, fields, name } from '../wire/json.ts';
 import { portUsage } from '../wire/llm-ports.ts';
 import { signalOf } from './client-call.ts';
-import { defineHidden, type Method } from './wrap.ts';
+import type { Method } from './wrap.ts';
 
 type Port = Record<string, Method | undefined>;
 
@@ -32,9 +33,8 @@ export function watchSelection(selection: Selection, operation: Operation): Sele
   const original = port?.[method];
   if (!port || typeof original !== 'function') return selection;
 
-  const watched: Port = Object.create(port);
   let isStarted = false;
-  defineHidden(watched, method, function (options, ...rest) {
+  const watchedMethod: Method = function (options, ...rest) {
     // Any other `this` is the Registry's own proxy, by whose identity the adapter finds its context.
     const send = (given: unknown): unknown => original.call(this === watched ? port : this, given, ...rest);
     const attempt =
@@ -44,6 +44,10 @@ export function watchSelection(selection: Selection, operation: Operation): Sele
     isStarted = true;
     if (!attempt) return send(options);
     return operation.source.streamed ? watchStream(attempt, options, send) : watchWhole(attempt, options, send);
+  };
+  // A proxy, so that what the adapter writes to `this` reaches the port. It may not misreport a frozen object's own method.
+  const watched: Port = new Proxy(Object.isFrozen(port) ? Object.create(port) : port, {
+    get: (target, key, receiver) => (key === method ? watchedMethod : Reflect.get(target, key, receiver)),
   });
   return { ...selection, [portName]: watched };
 }

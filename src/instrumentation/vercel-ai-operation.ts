@@ -11,7 +11,7 @@ import { originIn } from '../lifecycle/scope.ts';
 import { now } from '../support/clock.ts';
 import { name, type Fields } from '../wire/json.ts';
 import { aiEmbeddings, aiModel, aiOutput } from '../wire/vercel-ai.ts';
-import { isKnownProvider, providerOfAiModel } from './providers.ts';
+import { isKnownProvider, providerOfAiModel } from './vercel-ai-providers.ts';
 
 /** An app that has left a stream may come back for `result.text`, which reads on. */
 const RETURN_GRACE_MS = 5000;

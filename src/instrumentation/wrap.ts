@@ -2,7 +2,7 @@
 export type Method = (this: any, ...args: any[]) => any;
 
 /** Patches stay in place when the instrumentation is disabled, and pass calls straight through. */
-export const patching = { enabled: false };
+export const patching = { enabled: false, wasDisabled: false };
 
 // On the global object, so that a second copy of streamscope does not count each call again.
 const wrappedMethods = ((globalThis as Record<symbol, unknown>)[Symbol.for('streamscope.wrapped')] ??=
@@ -14,10 +14,10 @@ export function hasMethods(holder: unknown, ...names: string[]): boolean {
 
 /** Wraps a method of `prototype`, once. A method that this version of the library lacks is left alone. */
 export function wrapMethod(prototype: object, name: string, wrap: (original: Method) => Method): void {
-  const done = wrappedMethods.get(prototype) ?? new Set();
+  const done = wrappedMethods.get(prototype);
   const original = (prototype as Record<string, unknown>)[name] as Method;
-  if (done.has(name) || typeof original !== 'function') return;
-  wrappedMethods.set(prototype, done.add(name));
+  if (done?.has(name) || typeof original !== 'function') return;
+  wrappedMethods.set(prototype, (done ?? new Set<PropertyKey>()).add(name));
 
   defineHidden(prototype, name, switchable(original, wrap(original)));
 }

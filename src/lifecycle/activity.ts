@@ -12,6 +12,7 @@ import {
   endingOfError,
   endingOfSignal,
   FINISHED,
+  INVALID_RESPONSE,
   SIGNALLED,
   TIMED_OUT,
   TRUNCATED,
@@ -85,17 +86,21 @@ export abstract class Activity implements Watcher, OpenWork {
     this.charCount += reading.text.length;
     this.chunkAt = at;
     this.meter?.received(at, reading.isOutput, reading.text !== '');
-    this.previewBuffer?.add(reading.text, this.source.wire.cumulative === true);
+    this.previewBuffer?.add(reading.firstChoiceText, this.source.wire.cumulative === true);
     if (this.reportsChunks) announce('chunkDelivered', this);
   }
 
   /** A response that came whole. */
   responded(body: unknown, at: number): void {
     this.received(body, at);
+    // Such as a gateway's login page, sent with status 200.
+    if (this.source.wire.announcesFinish && (typeof body !== 'object' || body === null))
+      return this.end(INVALID_RESPONSE, at);
     this.end(this.reading.error ? endingOfError(this.reading.error) : FINISHED, at);
   }
 
   drained(at: number): void {
+    if (!this.reading.finished && !this.abortEnding()) this.reading.finished = this.reading.hasFinishedAllSeen;
     this.end(this.evidentEnding() ?? (this.source.wire.announcesFinish ? TRUNCATED : FINISHED), at);
   }
 

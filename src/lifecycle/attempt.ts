@@ -1,10 +1,8 @@
 import { trace, type Context } from '@opentelemetry/api';
 import type { ModelPrices } from '../config/prices.ts';
-import { costOf, type Cost } from '../pricing/cost.ts';
 import type { Watcher } from '../stream/tap.ts';
-import { guarded } from '../support/log.ts';
-import type { Usage } from '../wire/usage.ts';
 import { withAttempt } from './active-attempt.ts';
+import { settleAccounts, type AdapterReport } from './call-accounts.ts';
 import { Call, type CallRequest } from './call.ts';
 import { CONSUMER_CLOSED, endingOfError, endingOfSignal, FINISHED, type Ending } from './ending.ts';
 import { announce } from './listeners.ts';
@@ -20,13 +18,6 @@ export interface AttemptPlan {
   readonly prices?: ModelPrices | undefined;
   /** True if the adapter will report the cost of what is usually one call, so that its span waits for that. */
   readonly awaitsReport?: boolean;
-}
-
-/** An adapter's own account of its work. */
-export interface AdapterReport {
-  readonly usage?: Usage | undefined;
-  readonly cost?: Cost | undefined;
-  readonly model?: string | undefined;
 }
 
 /** One provider's turn in an operation. It is usually one call; an agent's turns or an adapter's retries are more. */
@@ -104,12 +95,6 @@ export class Attempt implements Watcher {
     if (this.firstCall.kind === 'provisional') this.firstCall.kind = 'hollow';
   }
 
-  /** The stream of this direct call, made earlier, is what the adapter of `outer` reads. */
-  nestIn(outer: Attempt): void {
-    outer.delegate();
-    this.operation.outerAttempt = outer;
-  }
-
   /** Later work in the attempt is no part of its first call, so it goes beside that call's span and not under it. */
   originBeside(context: Context): Origin {
     const { span, kind } = this.firstCall;
@@ -175,8 +160,10 @@ export class Attempt implements Watcher {
   private endWithSource(at: number): void {
     const { firstCall, lastCall } = this;
     const { streamed } = this.plan.request;
-    firstCall.reading.finished ||= firstCall.kind !== 'client' && (!streamed || this.report !== undefined);
-    if (firstCall.kind !== 'client') firstCall.drained(at);
+    if (firstCall.kind !== 'client') {
+      firstCall.reading.finished ||= firstCall.kind === 'hollow' || !streamed || this.report !== undefined;
+      firstCall.drained(at);
+    }
     for (const call of this.openCalls.slice()) if (call.reading.finished) call.drained(at);
     // An adapter ends quietly on a stream that was cut or aborted. If it left the stream itself, it had enough.
     const onWire = lastCall.ending;
@@ -197,24 +184,11 @@ export class Attempt implements Watcher {
   }
 
   private publish(call: Call, report: AdapterReport | undefined): void {
-    const { reading } = call;
-    if (report?.usage && !reading.usage) reading.setUsage(report.usage);
-    reading.identify(undefined, report?.model);
     if (call.kind !== 'hollow') {
-      call.cost = guarded('pricing a call', () => costOf(call.request, reading, this.registryPricing(call, report)));
+      settleAccounts(call, report);
       this.addToTotals(call);
     }
     announce('callEnded', call);
-  }
-
-  /** A reported cost counts only if it is for the usage on the wire, and the prices only for the model that they are of. */
-  private registryPricing(call: Call, report: AdapterReport | undefined): Cost | ModelPrices | undefined {
-    const { usage } = call.reading;
-    const isForThisUsage = usage && report?.usage?.input === usage.input && report?.usage?.output === usage.output;
-    if (report?.cost && isForThisUsage) return report.cost;
-    return call === this.firstCall || call.request.model === this.firstCall.request.model
-      ? this.plan.prices
-      : undefined;
   }
 
   private addToTotals(call: Call): void {

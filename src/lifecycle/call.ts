@@ -1,10 +1,9 @@
 import type { Cost } from '../pricing/cost.ts';
-import { activeContext } from '../support/otel.ts';
 import type { RequestParameters } from '../wire/wire.ts';
 import { Activity, type Source } from './activity.ts';
-import { attemptIn } from './active-attempt.ts';
 import type { Attempt } from './attempt.ts';
 import { CapturedMessages } from './captured-messages.ts';
+import { ABANDONED, FINISHED, type Ending } from './ending.ts';
 import { announce } from './listeners.ts';
 import { trackOpen } from './open-work.ts';
 import type { Operation } from './operation.ts';
@@ -83,8 +82,13 @@ export class Call extends Activity {
     super.pulled(at);
     if (!this.awaitsFirstPull) return;
     this.awaitsFirstPull = false;
-    const reader = attemptIn(activeContext());
-    if (reader && this.operation.isDirect) this.attempt.nestIn(reader);
+    if (this.operation.isDirect) this.operation.nestInReader();
+  }
+
+  /** A whole response that came and was never read has been served all the same. */
+  override interrupt(ending: Ending, at?: number): void {
+    if (ending === ABANDONED && this.awaitsFirstPull && !this.request.streamed) this.end(FINISHED, this.chunkAt);
+    else super.interrupt(ending, at);
   }
 
   /** The app took the raw response, so there is no stream of ours to measure. */

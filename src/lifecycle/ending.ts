@@ -22,6 +22,11 @@ export const SIGNALLED: Ending = { termination: 'aborted', reason: 'signal', fai
 export const ABANDONED: Ending = { termination: 'aborted', reason: 'abandoned', failure: CANCELLED };
 export const SHUTDOWN: Ending = { termination: 'aborted', reason: 'shutdown', failure: CANCELLED };
 export const TRUNCATED: Ending = { termination: 'error', reason: 'truncated', failure: { type: 'truncated' } };
+export const INVALID_RESPONSE: Ending = {
+  termination: 'error',
+  reason: 'provider_error',
+  failure: { type: 'invalid_response' },
+};
 export const TIMED_OUT: Ending = { termination: 'error', reason: 'transport_error', failure: { type: 'timeout' } };
 
 const ABORT_NAME = /^(AbortError|APIUserAbortError)$/;

@@ -71,6 +71,14 @@ export class Operation extends Activity {
     return this.isDirect && this.attempt ? this.attempt.firstCall : this;
   }
 
+  /** At the first pull: if an attempt is what reads this stream, made earlier, it must not count the stream again. */
+  nestInReader(): void {
+    const reader = attemptIn(activeContext());
+    if (!reader || this.outerAttempt) return;
+    reader.delegate();
+    this.outerAttempt = reader;
+  }
+
   startAttempt(plan: AttemptPlan, body: unknown, at: number = now()): Attempt {
     this.attempt?.interrupt(CONSUMER_CLOSED, at);
     this.attempt = new Attempt(this, plan, body, at);
@@ -92,9 +100,7 @@ export class Operation extends Activity {
     if (below?.kind !== 'provisional' || below.ending || below.source.wire !== this.source.wire) {
       return this.source.wire.read(chunk, this.reading);
     }
-    // The provisional call has just read this very chunk.
-    this.reading.isOutput = below.reading.isOutput;
-    this.reading.text = below.reading.text;
+    this.reading.mirror(below.reading);
   }
 
   protected override conclude(): void {

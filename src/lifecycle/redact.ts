@@ -5,9 +5,10 @@ const KEY_PREFIXES = String.raw`(?:sk|pk|rk|xai|pplx|csk|glpat|xox[abeprs])-|(?:
 const KEY = new RegExp(`${WORD_START}(?:${KEY_PREFIXES})[\\w.-]{7,}[\\w-]`, 'g');
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^]*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/g;
 const LABELLED_SECRET =
-  /(Bearer\s{1,4}(?=[\w.~+/=-]{16})|(?:api[_-]?key|access[_-]?key|secret|token|password)\\?["']?\s{0,4}[:=]\s{0,4}\\?["']?)[^\s"'\\,;]{6,}/gi;
+  /((?:Bearer|Authorization:\s{0,4}Basic)\s{1,4}(?=[\w.~+/=-]{16})|(?:api[_-]?key|access[_-]?key|secret|token|password)\\?["']?\s{0,4}[:=]\s{0,4}\\?["']?)[^\s"'\\,;]{6,}/gi;
+const URL_PASSWORD = /(:\/\/[^\s/:@]{0,128}:)[^\s/@]{1,256}(?=@)/g;
 const EMAIL = /(?<![\p{L}\d._%+-])[\p{L}\d._%+-]+@[\p{L}\d-]{1,63}(?:\.[\p{L}\d-]{1,63}){1,8}/gu;
-const DIGIT_GROUPS = /\d+(?:[ -]\d+)*/g;
+const DIGIT_GROUPS = /\d{3,}(?:[ -]\d{3,})*/g;
 const MARK = '[redacted]';
 
 /** The built-in redactor: keys, e-mail addresses and card numbers. */
@@ -16,6 +17,7 @@ export function redactSecrets(text: string): string {
     .replace(PRIVATE_KEY, MARK)
     .replace(KEY, MARK)
     .replace(LABELLED_SECRET, `$1${MARK}`)
+    .replace(URL_PASSWORD, `$1${MARK}`)
     .replace(EMAIL, MARK)
     .replace(DIGIT_GROUPS, (run) => (run.length >= 13 && holdsCardNumber(run) ? MARK : run));
 }

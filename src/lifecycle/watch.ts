@@ -64,6 +64,7 @@ class LazyOperation implements Watcher {
     this.start = this.sourceContext = undefined;
     if (start) {
       this.operation = start(at);
+      this.operation.nestInReader();
       this.sourceContext = this.operation.context;
       abandonWith(this.handle, this.operation);
     }

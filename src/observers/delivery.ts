@@ -6,6 +6,7 @@ import type { MetadataCell } from '../lifecycle/scope.ts';
 import { logFault, warnOnce } from '../support/log.ts';
 import { runIn } from '../support/otel.ts';
 import { isThenable } from '../support/thenable.ts';
+import { MAX_TIMER_MS } from '../support/timers.ts';
 import { backlog, Lane, type Letter } from './backlog.ts';
 import type { ObserverEvent } from './events.ts';
 
@@ -22,7 +23,6 @@ export interface DrainResult {
 /** A stuck observer holds one event of each invocation, which no shedding can take back. */
 const MAX_LANES = 50_000;
 const DEFAULT_DRAIN_TIMEOUT_MS = 5000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const OBSERVED_METADATA_KEY = createContextKey('streamscope.observed-metadata');
 
 /** Without this, an observer would inherit the async stores of some call, such as a graph's callbacks and signal. */

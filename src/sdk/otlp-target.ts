@@ -22,6 +22,7 @@ const EXPORTERS: Readonly<Record<Signal, readonly string[]>> = {
   metrics: ['otlp', 'console', 'prometheus', 'none'],
   logs: ['otlp', 'console', 'none'],
 };
+const HEADER_PAIR = /^\s*[\w.%-]+\s*=/;
 /** Without a scheme, plain HTTP is a safe guess only here. */
 const PLAINLY_HTTP = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?(\/|$)|^[^/]+:4318(\/|$)/i;
 
@@ -47,6 +48,11 @@ function otlpTarget(signal: Signal, mistakes: string[]): OtlpTarget | undefined 
   if (protocolSetting && !named)
     mistakes.push(`${protocolSetting.name} is ignored: the choices are ${PROTOCOLS.join(', ')}.`);
   const protocol = named ?? 'http/protobuf';
+
+  const headers = otlpSetting(signal, 'HEADERS');
+  if (headers?.value.split(',').some((pair) => pair.trim() !== '' && !HEADER_PAIR.test(pair))) {
+    mistakes.push(`${headers.name} has an entry that is not name=value, such as Authorization=Bearer%20token.`);
+  }
 
   const endpoint = otlpSetting(signal, 'ENDPOINT');
   if (protocol === 'grpc') return { protocol, url: endpoint?.value ?? 'http://localhost:4317' };

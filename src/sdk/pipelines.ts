@@ -1,5 +1,5 @@
 // The processors and readers for each signal, from the standard variables.
-import { ExportResultCode, getNumberFromEnv, getStringFromEnv, type ExportResult } from '@opentelemetry/core';
+import { ExportResultCode, type ExportResult } from '@opentelemetry/core';
 import { OTLPMetricExporter } from '@opentelemetry/exporter-metrics-otlp-http';
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
@@ -24,6 +24,7 @@ import {
   SimpleSpanProcessor,
   type SpanProcessor,
 } from '@opentelemetry/sdk-trace';
+import { positiveVariable, variable } from '../config/environment.ts';
 import { guarded } from '../support/log.ts';
 import type { MetricCounts } from './metric-counts.ts';
 import { CountsProducer } from './metric-producer.ts';
@@ -44,11 +45,6 @@ interface Exporter<Data> {
   export(data: Data, done: (result: ExportResult) => void): void;
   forceFlush(): Promise<void>;
   shutdown(): Promise<void>;
-}
-
-export function positiveVariable(name: string): number | undefined {
-  const value = getNumberFromEnv(name);
-  return value !== undefined && value > 0 ? value : undefined;
 }
 
 /** With `batches` false, each span is posted as it ends. */
@@ -100,8 +96,8 @@ export function metricPipeline(
       }),
   );
   if (exporters.includes('prometheus')) {
-    const host = getStringFromEnv('OTEL_EXPORTER_PROMETHEUS_HOST');
-    const port = getNumberFromEnv('OTEL_EXPORTER_PROMETHEUS_PORT');
+    const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');
+    const port = positiveVariable('OTEL_EXPORTER_PROMETHEUS_PORT');
     const metricProducers = [new CountsProducer(counts, resource, () => AggregationTemporality.CUMULATIVE)];
     stages.push(new PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) }));
   }

@@ -1,27 +1,26 @@
-// Starts the OpenTelemetry SDK, and sees its telemetry out of the process.
-import { INVALID_SPAN_CONTEXT, ProxyTracerProvider, trace } from '@opentelemetry/api';
+// Starts the OpenTelemetry SDK and wires its pipelines to the sender.
 import { NodeSDK } from '@opentelemetry/sdk-node';
 import type { SpanProcessor } from '@opentelemetry/sdk-trace';
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { setTimeout } from 'node:timers';
 import { isMainThread } from 'node:worker_threads';
-import { listVariable } from '../config/environment.ts';
+import { positiveVariable, variable } from '../config/environment.ts';
 import { settings } from '../config/settings.ts';
 import { listen } from '../lifecycle/listeners.ts';
-import { endForShutdown } from '../lifecycle/open-work.ts';
 import { MAX_CHUNK_EVENTS } from '../semconv/chunk-events.ts';
 import { destination } from '../semconv/destination.ts';
 import { now } from '../support/clock.ts';
-import { guarded, warnOnce } from '../support/log.ts';
-import { otelGlobals } from '../support/otel.ts';
+import { warnOnce } from '../support/log.ts';
+import { globalSdk, otelGlobals } from '../support/otel.ts';
+import { throttled } from '../support/timers.ts';
+import { guardExit } from './exit.ts';
+import { traceRequestsOnceServing } from './incoming-requests.ts';
 import { MetricCounts } from './metric-counts.ts';
 import { destinationsOf } from './otlp-target.ts';
-import { logProcessors, metricPipeline, positiveVariable, tracePipeline } from './pipelines.ts';
+import { logProcessors, metricPipeline, tracePipeline } from './pipelines.ts';
 import { receiveFromWorkers, relayToMainThread } from './relay.ts';
 import { detectResource } from './resource.ts';
 import type { Parcel } from './sender-protocol.ts';
 import { Sender } from './sender.ts';
-import { beforeFatalSignal } from './signals.ts';
+import { silenceVendorTracers } from './vendor-tracers.ts';
 
 export interface RunningSdk {
   flush(): Promise<void>;
@@ -31,9 +30,6 @@ const DEFAULT_MAX_QUEUED_SPANS = 65_536;
 /** Room on a span for exception and fallback events, beside a full set of chunk events. */
 const OTHER_EVENTS = 128;
 const WORKER_METRICS_INTERVAL_MS = 1000;
-/** The rest of the exit timeout is for stopping the sender thread. */
-const SHARE_OF_EXIT_TIMEOUT = 0.9;
-const REQUEST_CHANNEL = 'http.server.request.start';
 
 export function startSdk(): RunningSdk {
   const [traces, metrics, logs] = [destinationsOf('traces'), destinationsOf('metrics'), destinationsOf('logs')];
@@ -47,8 +43,13 @@ export function startSdk(): RunningSdk {
       maxQueuedSpans: positiveVariable('OTEL_BSP_MAX_QUEUE_SIZE') ?? DEFAULT_MAX_QUEUED_SPANS,
       exportTimeoutMs: positiveVariable('OTEL_BSP_EXPORT_TIMEOUT') ?? 30_000,
     });
-  // Signals are left alone until there is something to lose.
-  const guardSignals = once(() => isMainThread && beforeFatalSignal(finish));
+  const guardSignals = guardExit((deadline) => {
+    endOpenRequests();
+    spanPipeline.emptyNow();
+    metricsPipeline.emptyNow();
+    collectFromWorkers?.();
+    outbox.flushNow(deadline - now());
+  });
   const post = (parcel: Parcel): void => (guardSignals(), outbox.post(parcel));
   const collectFromWorkers = isMainThread ? receiveFromWorkers(post) : undefined;
 
@@ -64,7 +65,7 @@ export function startSdk(): RunningSdk {
     spanProcessors: spanPipeline.stages.length > 0 ? [sentinel, ...spanPipeline.stages] : [],
     metricReaders: metricsPipeline.stages,
     logRecordProcessors: logStages,
-    spanLimits: process.env.OTEL_SPAN_EVENT_COUNT_LIMIT ? {} : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS },
+    spanLimits: variable('OTEL_SPAN_EVENT_COUNT_LIMIT') ? {} : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS },
   }).start();
   if (!otelGlobals()?.context) {
     warnOnce(
@@ -72,11 +73,12 @@ export function startSdk(): RunningSdk {
     );
   }
 
-  destination.isOurSdk = true;
+  globalSdk.isOurs = true;
   if (metricsPipeline.stages.length > 0) destination.recorder = counts;
   listen({ callStarted: guardSignals });
   if (!isMainThread) listen({ callEnded: throttled(metricsPipeline.emptyNow, WORKER_METRICS_INTERVAL_MS) });
-  silenceAnthropicTracer();
+  const tracerProvider = otelGlobals()?.trace;
+  if (tracerProvider) silenceVendorTracers(tracerProvider);
   const endOpenRequests = traceRequestsOnceServing();
 
   async function emptyAll(): Promise<void> {
@@ -86,65 +88,7 @@ export function startSdk(): RunningSdk {
     collectFromWorkers?.();
   }
 
-  function finish(): void {
-    const deadline = now() + settings().exitTimeoutMs * SHARE_OF_EXIT_TIMEOUT;
-    guarded('sending telemetry at exit', () => {
-      endForShutdown();
-      endOpenRequests();
-      spanPipeline.emptyNow();
-      metricsPipeline.emptyNow();
-      collectFromWorkers?.();
-      outbox.flushNow(deadline - now());
-    });
-  }
-
   // The app's own metrics and logs can be collected only while promises still resolve.
   process.on('beforeExit', () => void emptyAll());
-  process.on('exit', finish);
   return { flush: () => emptyAll().then(() => outbox.flush(settings().exitTimeoutMs)) };
-}
-
-/** That client starts to trace itself, and to add headers to requests, as soon as any SDK exists. Ours must not set that off. */
-function silenceAnthropicTracer(): void {
-  const provider = trace.getTracerProvider();
-  if (provider !== otelGlobals()?.trace) return;
-  const getTracer = provider.getTracer.bind(provider);
-  const silent = new ProxyTracerProvider().getTracer('silent');
-  silent.startSpan = () => trace.wrapSpanContext(INVALID_SPAN_CONTEXT);
-  provider.getTracer = (name, ...rest) => (name.startsWith('com.anthropic.sdk.') ? silent : getTracer(name, ...rest));
-}
-
-/** Node publishes this just before it emits a request, so even the first is traced, and a process that serves none loads nothing. */
-function traceRequestsOnceServing(): () => void {
-  let endOpen: (() => void) | undefined;
-  function onFirstRequest(): void {
-    unsubscribe(REQUEST_CHANNEL, onFirstRequest);
-    endOpen = guarded('tracing HTTP requests', () =>
-      (require('./incoming-http.ts') as typeof import('./incoming-http.ts')).traceIncomingRequests(),
-    );
-  }
-  const isOff =
-    listVariable('OTEL_NODE_DISABLED_INSTRUMENTATIONS')?.includes('http') ||
-    listVariable('OTEL_NODE_ENABLED_INSTRUMENTATIONS')?.includes('http') === false;
-  if (!isOff) subscribe(REQUEST_CHANNEL, onFirstRequest);
-  return () => endOpen?.();
-}
-
-function once(work: () => unknown): () => void {
-  let isDone = false;
-  return () => {
-    if (isDone) return;
-    isDone = true;
-    work();
-  };
-}
-
-/** Runs at once, and then at most once an interval. */
-function throttled(work: () => void, intervalMs: number): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  return () => {
-    if (timer) return;
-    work();
-    timer = setTimeout(() => ((timer = undefined), work()), intervalMs).unref();
-  };
 }

@@ -1,21 +1,22 @@
 import { ROOT_CONTEXT } from '@opentelemetry/api';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from 'node:worker_threads';
+import { cleanOtelVariables } from '../config/environment.ts';
 import { now } from '../support/clock.ts';
 import { warnOnce } from '../support/log.ts';
 import { runIn } from '../support/otel.ts';
 import { senderThreadSource } from '../support/thread-sources.ts';
+import { MAX_TIMER_MS } from '../support/timers.ts';
 import { DeliveryLog } from './delivery-log.ts';
 import type { FromSender, Outbox, Parcel, SenderConfig, SenderData } from './sender-protocol.ts';
 
 const MAX_EARLY_PARCELS = 4;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The app's end of the sender thread, which starts with the first parcel. */
 export class Sender implements Outbox {
   private readonly config: SenderConfig;
   /** As it was at start-up, like the rest of the SDK's settings, and without the preloads. */
-  private readonly env = { ...process.env, NODE_OPTIONS: '' };
+  private readonly env = { ...process.env, ...cleanOtelVariables(), NODE_OPTIONS: '' };
   private readonly log: DeliveryLog;
   private readonly flushed = new Int32Array(new SharedArrayBuffer(4));
   private readonly flushWaiters = new Map<number, () => void>();

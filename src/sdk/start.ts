@@ -5,6 +5,7 @@ import { LlmStreamInstrumentation } from '../instrumentation/instrumentation.ts'
 import { destination } from '../semconv/destination.ts';
 import { guarded, warnOnce } from '../support/log.ts';
 import { otelGlobals } from '../support/otel.ts';
+import { MAX_TIMER_MS } from '../support/timers.ts';
 import type { RunningSdk } from './sdk.ts';
 
 interface Flushable {
@@ -41,7 +42,7 @@ export async function flush(): Promise<void> {
     ? [sdk.flush()]
     : providers.map(async (provider) => (provider?.getDelegate?.() ?? provider)?.forceFlush?.());
   await new Promise((resolve) => {
-    const timer = setTimeout(resolve, Math.min(settings().exitTimeoutMs, 2 ** 31 - 1));
+    const timer = setTimeout(resolve, Math.min(settings().exitTimeoutMs, MAX_TIMER_MS));
     void Promise.allSettled(flushing).then(() => resolve(clearTimeout(timer)));
   });
 }

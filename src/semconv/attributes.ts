@@ -96,8 +96,10 @@ export function setStream(span: Span, activity: Activity, usage: Usage | undefin
   set(span, ATTR.maxStallMs, figures.maxStallMs);
   set(span, ATTR.consumerBound, figures.consumerBound);
   span.setAttribute(ATTR.charCount, activity.charCount);
-  if (usage?.output && figures.outputSpanMs && !figures.consumerBound) {
-    span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond((usage.output * 1000) / figures.outputSpanMs));
+  // Reasoning that was not streamed was done before the first output.
+  const tokens = (usage?.output ?? 0) - (activity.reading.showsReasoning ? 0 : (usage?.reasoning ?? 0));
+  if (tokens > 0 && figures.outputSpanMs && !figures.consumerBound) {
+    span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond((tokens * 1000) / figures.outputSpanMs));
   }
 }
 

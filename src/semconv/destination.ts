@@ -9,9 +9,7 @@ export const destination: {
   meterProvider?: MeterProvider;
   /** Our own SDK's bulk recorder. */
   recorder?: Recorder;
-  /** True if streamscope's SDK is the one that is registered. */
-  isOurSdk: boolean;
-} = { isOurSdk: false };
+} = {};
 
 const NO_TRACING = new ProxyTracerProvider();
 let tracing: { provider: TracerProvider; tracer: Tracer } | undefined;

@@ -1,36 +1,30 @@
-import { now } from '../support/clock.ts';
-import { guarded } from '../support/log.ts';
-import { tap, type Watcher } from './tap.ts';
-
-/** A stream to read in place of `source`, which is locked from here on. Nothing is read ahead. */
-export function tapReadable<T>(source: ReadableStream<T>, watcher: Watcher): ReadableStream<T> {
+/**
+ * A stream to read in place of `source`, which is locked from here on. Its chunks pass through the iterator
+ * that `watch` makes, and nothing is read ahead.
+ */
+export function streamThrough<T>(
+  source: ReadableStream<T>,
+  watch: (chunks: AsyncIterator<T>) => AsyncIterator<T>,
+): ReadableStream<T> {
   const reader = source.getReader();
-  const chunks = tap(chunksOf(reader), watcher);
-  return streamOver(chunks, (controller) => forwardError(reader, new WeakRef(controller), watcher));
-}
-
-/** A stream's own iterator would make a cancel wait for the read under way, which on a stalled stream is for ever. */
-export function chunksOf<T>(reader: ReadableStreamDefaultReader<T>): AsyncIterator<T> {
-  return {
+  // A stream's own iterator would make a cancel wait for the read under way, which on a stalled stream is for ever.
+  const chunks = watch({
     next: () => reader.read() as Promise<IteratorResult<T>>,
     return: (reason) => reader.cancel(reason).then(() => ({ done: true, value: undefined })),
-  };
-}
-
-export function streamOver<T>(
-  chunks: AsyncIterator<T>,
-  start?: (controller: ReadableStreamDefaultController<T>) => void,
-): ReadableStream<T> {
+  });
   let isCancelled = false;
+  let controller: ReadableStreamDefaultController<T>;
+  const passOn = ({ done, value }: IteratorResult<T>): void => {
+    if (isCancelled) return;
+    if (done) controller.close();
+    else controller.enqueue(value);
+  };
+  const pull = (): Promise<void> => chunks.next().then(passOn, (error) => controller.error(error));
+  pullOnError(reader, new WeakRef(pull));
   return new ReadableStream<T>(
     {
-      start,
-      pull: (controller) =>
-        chunks.next().then(({ done, value }) => {
-          if (isCancelled) return;
-          if (done) controller.close();
-          else controller.enqueue(value);
-        }),
+      start: (given) => void (controller = given),
+      pull,
       async cancel(reason) {
         isCancelled = true;
         await chunks.return?.(reason);
@@ -41,14 +35,7 @@ export function streamOver<T>(
   );
 }
 
-/** A pipe learns of an error without a read. The reference is weak, or the connection would keep a dropped stream alive. */
-function forwardError(
-  reader: ReadableStreamDefaultReader,
-  controller: WeakRef<ReadableStreamDefaultController>,
-  watcher: Watcher,
-): void {
-  reader.closed.catch((error: unknown) => {
-    guarded('reading an error', () => watcher.failed(error, now()));
-    controller.deref()?.error(error);
-  });
+/** A reader learns of an error without a read. The reference is weak, or the connection would keep a dropped stream alive. */
+function pullOnError(reader: ReadableStreamDefaultReader, pull: WeakRef<() => Promise<void>>): void {
+  reader.closed.catch(() => pull.deref()?.());
 }

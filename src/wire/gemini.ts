@@ -1,6 +1,6 @@
 import { amount, count, fields, items, name, type Fields } from './json.ts';
 import { omittedPart, textParts, toolCallPart, toolResponsePart, type Message, type Part } from './messages.ts';
-import { choiceIndex, type Reading } from './reading.ts';
+import type { Reading } from './reading.ts';
 import { addKnown, outputWithReasoning, usedUnits } from './usage.ts';
 import type { Wire } from './wire.ts';
 
@@ -13,7 +13,7 @@ export const gemini: Wire = {
     reading.identify(response.responseId, response.modelVersion);
     for (const entry of items(response.candidates)) {
       const candidate = fields(entry);
-      const index = choiceIndex(candidate.index);
+      const index = reading.choice(candidate.index);
       for (const part of items(fields(candidate.content).parts)) readPart(fields(part), index, reading);
       if (candidate.finishReason !== 'FINISH_REASON_UNSPECIFIED') reading.finishChoice(candidate.finishReason, index);
     }

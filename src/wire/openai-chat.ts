@@ -1,7 +1,7 @@
 import { amount, count, fields, items, name, type Fields } from './json.ts';
 import { contentParts, messageList, toolCallPart, toolResponsePart, toolResult, type Part } from './messages.ts';
 import { readOpenAiUsage } from './openai-usage.ts';
-import { choiceIndex, type Reading } from './reading.ts';
+import type { Reading } from './reading.ts';
 import type { Wire } from './wire.ts';
 
 /** Chat completions, from OpenAI and from the servers that imitate it. */
@@ -42,7 +42,7 @@ export const openAiChat: Wire = {
 };
 
 function readChoice(choice: Fields, reading: Reading): void {
-  const index = choiceIndex(choice.index);
+  const index = reading.choice(choice.index);
   const delta = fields(choice.delta ?? choice.message);
   reading.addReasoning(delta.reasoning_content || delta.reasoning, index);
   if (typeof delta.content === 'string') reading.addText(delta.content, index);

@@ -10,6 +10,8 @@ export class Reading {
   isOutput = false;
   /** The current chunk's visible text. */
   text = '';
+  /** The part of it that is the first choice's. Choices take turns, so only one of them reads as a text. */
+  firstChoiceText = '';
   /** The current chunk's reasoning. */
   reasoning = '';
 
@@ -25,12 +27,38 @@ export class Reading {
   /** By choice index. */
   readonly finishReasons: (string | undefined)[] = [];
   choiceCount = 1;
+  showsReasoning = false;
   transcript: Transcript | undefined = undefined;
+  private highestChoice = 0;
+
+  /** True if each choice that came has a reason, even where a server sent fewer than were asked for. */
+  get hasFinishedAllSeen(): boolean {
+    return this.finishReasons.filter(Boolean).length > this.highestChoice;
+  }
 
   beginChunk(): void {
     this.isOutput = false;
     this.text = '';
+    this.firstChoiceText = '';
     this.reasoning = '';
+  }
+
+  /** Takes the current chunk from a reading that has just read the same one. */
+  mirror(other: Reading): void {
+    this.isOutput = other.isOutput;
+    this.text = other.text;
+    this.firstChoiceText = other.firstChoiceText;
+    this.showsReasoning = other.showsReasoning;
+    this.finished = other.finished;
+    this.error = other.error;
+  }
+
+  /** Notes a choice, and gives its index. */
+  choice(index: unknown): number {
+    if (index === 0) return 0;
+    const choice = Math.min(count(index) ?? 0, MAX_CHOICES - 1);
+    this.highestChoice = Math.max(this.highestChoice, choice);
+    return choice;
   }
 
   /** The first value that is not empty stands. */
@@ -43,6 +71,7 @@ export class Reading {
     if (typeof text !== 'string' || text === '') return;
     this.isOutput = true;
     this.text += text;
+    if (choice === 0) this.firstChoiceText += text;
     this.transcript?.addText(choice, 'text', text);
   }
 
@@ -50,6 +79,7 @@ export class Reading {
     if (typeof text !== 'string' || text === '') return;
     this.isOutput = true;
     this.reasoning += text;
+    this.showsReasoning = true;
     this.transcript?.addText(choice, 'reasoning', text);
   }
 
@@ -71,8 +101,4 @@ export class Reading {
   setUsage(usage: Usage): void {
     if (usage.input || usage.output) this.usage = usage;
   }
-}
-
-export function choiceIndex(index: unknown): number {
-  return index === 0 ? 0 : Math.min(count(index) ?? 0, MAX_CHOICES - 1);
 }

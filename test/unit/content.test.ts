@@ -21,7 +21,10 @@ function previewOf(chunks, content, responsePreviewMaxChars) {
 test.each([
   ...SECRETS.map((secret) => [`use ${secret}.`, 'use [redacted].']),
   [JSON.stringify(`key:\n${SECRETS[0]}`), '"key:\\n[redacted]"'],
-  ['card 4111111111111111 12 28', 'card [redacted]'],
+  ['card 4111111111111111 12 28', 'card [redacted] 12 28'],
+  ['card 4111 1111 1111 1111 123', 'card [redacted]'],
+  ['postgres://app:hunter2@localhost/db', 'postgres://app:[redacted]@localhost/db'],
+  ['Authorization: Basic YWxhZGRpbjpvcGVuc2VzYW1l', 'Authorization: Basic [redacted]'],
   ['{"api_key": "0123456789"}', '{"api_key": "[redacted]"}'],
   ['Authorization: Bearer 0123456789abcdef0123', 'Authorization: Bearer [redacted]'],
   [

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { readEnvironment } from '../../src/config/environment.ts';
+import { positiveVariable, readEnvironment } from '../../src/config/environment.ts';
 import { destinationsOf } from '../../src/sdk/otlp-target.ts';
 
 const STANDARD = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT';
@@ -43,4 +43,14 @@ test.each([
     .stubEnv('OTEL_EXPORTER_OTLP_PROTOCOL', '');
   const { otlp, mistakes } = destinationsOf('traces');
   expect([otlp?.url, mistakes.length]).toEqual([url, url ? 0 : 1]);
+});
+
+test('a header without its equals sign is named', () => {
+  vi.stubEnv('OTEL_EXPORTER_OTLP_HEADERS', 'Authorization: Bearer YWJj==');
+  expect(destinationsOf('traces').mistakes).toEqual([expect.stringContaining('OTEL_EXPORTER_OTLP_HEADERS')]);
+});
+
+test('an interval that means "never" fits a timer', () => {
+  vi.stubEnv('OTEL_METRIC_EXPORT_INTERVAL', '99999999999');
+  expect(positiveVariable('OTEL_METRIC_EXPORT_INTERVAL')).toBe(2 ** 31 - 1);
 });

@@ -1,4 +1,5 @@
 import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@opentelemetry/sdk-trace';
+import { cleanOtelVariables } from '../../config/environment.ts';
 import { PRODUCT_NAME } from '../../support/product.ts';
 import { destinationsOf, displayUrl, type OtlpTarget } from '../../sdk/otlp-target.ts';
 import { detectResource } from '../../sdk/resource.ts';
@@ -24,6 +25,7 @@ const DEFAULT_FIX =
   'Start a collector there ("docker compose up" in the streamscope repository does), or set OTEL_EXPORTER_OTLP_ENDPOINT.';
 
 export async function checkExport(): Promise<Finding[]> {
+  Object.assign(process.env, cleanOtelVariables());
   const findings = (await Promise.all([checkSignal('traces'), checkSignal('metrics')])).flat();
   return [...new Map(findings.map((finding) => [finding.text, finding])).values()];
 }

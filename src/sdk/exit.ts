@@ -1,0 +1,36 @@
+import { isMainThread } from 'node:worker_threads';
+import { settings } from '../config/settings.ts';
+import { endForShutdown } from '../lifecycle/open-work.ts';
+import { now } from '../support/clock.ts';
+import { guarded } from '../support/log.ts';
+import { beforeFatalSignal } from './signals.ts';
+
+/** The rest of the exit timeout is for stopping the sender thread. */
+const SHARE_OF_EXIT_TIMEOUT = 0.9;
+
+/**
+ * However the process ends, ends open work and then calls `sendNow` with its deadline.
+ * Signals are left alone until the returned function says that there is something to lose.
+ */
+export function guardExit(sendNow: (deadline: number) => void): () => void {
+  function finish(): void {
+    const deadline = now() + settings().exitTimeoutMs * SHARE_OF_EXIT_TIMEOUT;
+    guarded('sending telemetry at exit', () => {
+      endForShutdown();
+      sendNow(deadline);
+    });
+  }
+
+  // Kept last, for the spans that the app's own exit listeners end.
+  process.on('exit', finish);
+  process.on('newListener', (event, listener) => {
+    if (event === 'exit' && listener !== finish) process.nextTick(() => process.off('exit', finish).on('exit', finish));
+  });
+
+  let guardsSignals = !isMainThread;
+  return () => {
+    if (guardsSignals) return;
+    guardsSignals = true;
+    beforeFatalSignal(finish);
+  };
+}

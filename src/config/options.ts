@@ -1,5 +1,5 @@
 import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel } from './capture-policy.ts';
-import { parsePriceList, type PriceList } from './prices.ts';
+import { parsePriceList, type ModelPrices, type PriceList } from './prices.ts';
 
 export type Redactor = (text: string) => string;
 
@@ -22,7 +22,9 @@ export interface Options {
 }
 
 export type OptionName = Exclude<keyof Options, 'capturePolicy'>;
-export type OptionValues = { [Name in OptionName]-?: Name extends 'prices' ? PriceList : Options[Name] & {} };
+export type OptionValues = {
+  [Name in OptionName]-?: Name extends 'prices' ? ReadonlyMap<string, ModelPrices> : Options[Name] & {};
+};
 
 function word(value: unknown): string {
   return String(value).trim().toLowerCase();

@@ -14,11 +14,10 @@ const REQUIRED_RATES = ['inputPer1M', 'outputPer1M'];
 const RATES = [...REQUIRED_RATES, 'cacheReadPer1M', 'cacheWritePer1M'];
 
 /** Takes a price list, its JSON text, or the path of a JSON file. Throws an error that names the cause. */
-export function parsePriceList(value: unknown): PriceList {
+export function parsePriceList(value: unknown): ReadonlyMap<string, ModelPrices> {
   const list = typeof value === 'string' ? loadJson(value.trim()) : value;
   if (!isRecord(list)) throw new Error('expected an object that maps model names to prices');
-  const entries = Object.entries(list).map(([model, prices]) => [model.trim(), parseModelPrices(model, prices)]);
-  return Object.assign(Object.create(null), Object.fromEntries(entries));
+  return new Map(Object.entries(list).map(([model, prices]) => [model.trim(), parseModelPrices(model, prices)]));
 }
 
 function loadJson(source: string): unknown {

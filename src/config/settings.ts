@@ -13,7 +13,7 @@ export const DEFAULTS: Values = {
   emitStreamChunkEvents: true,
   report: 'off',
   exitTimeoutMs: 2000,
-  prices: Object.create(null),
+  prices: new Map(),
 };
 
 let current: Settings | undefined;

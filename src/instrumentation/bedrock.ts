@@ -91,8 +91,7 @@ function outputCame(output: unknown, call: Call, at: number): void {
     // A second reader has no say in how the first one's stream ends.
     if (isOpen) return iterator;
     isOpen = true;
-    abandonWith(iterator, call);
-    return tap(iterator, call);
+    return abandonWith(tap(iterator, call), call);
   });
   abandonWith(stream, call);
 }

@@ -2,7 +2,7 @@ import type { Call, CallRequest } from '../lifecycle/call.ts';
 import { abandonWith } from '../lifecycle/open-work.ts';
 import { startCall } from '../lifecycle/operation.ts';
 import { runWatched, watchResult } from '../lifecycle/watch.ts';
-import { tap } from '../stream/tap.ts';
+import { tapInPlace } from '../stream/tap.ts';
 import { guarded } from '../support/log.ts';
 import { activeContext, runIn } from '../support/otel.ts';
 import { gemini as generateContent, geminiEmbeddings } from '../wire/gemini.ts';
@@ -79,7 +79,7 @@ function startExchange(client: ApiClient, { method, ...endpoint }: Endpoint, par
 
 function watchStream(stream: AsyncGenerator, call: Call, at: number): void {
   call.opened(at);
-  abandonWith(tap(stream, call), call);
+  abandonWith(tapInPlace(stream, call), call);
 }
 
 /** This stream sends its requests as it is pulled, and each must have the parent and scope of the app's call. */

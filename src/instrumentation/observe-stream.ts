@@ -1,10 +1,9 @@
 import { isSdkDisabled } from '../config/environment.ts';
 import { Operation } from '../lifecycle/operation.ts';
-import type { Attempt } from '../lifecycle/attempt.ts';
 import { originIn } from '../lifecycle/scope.ts';
-import { tapLazily } from '../lifecycle/watch.ts';
-import { streamThrough } from '../stream/tap-readable.ts';
-import { iteratorOver, tap } from '../stream/tap.ts';
+import { LazyOperation } from '../lifecycle/watch.ts';
+import { tapReadable } from '../stream/tap-readable.ts';
+import { tap } from '../stream/tap.ts';
 import { anthropicMessages } from '../wire/anthropic.ts';
 import { bedrockConverse } from '../wire/bedrock.ts';
 import { customWire, type ChunkFacts } from '../wire/custom.ts';
@@ -49,19 +48,19 @@ export function observeStream<T>(source: AsyncIterable<T>, options: ObserveStrea
     throw new TypeError(`streamscope: the formats of observeStream are ${Object.keys(WIRE_OF_FORMAT).join(', ')}`);
   }
   // It needs no patches, so it works with no preload too.
-  const isOn = patching.enabled || !(patching.wasDisabled || isSdkDisabled());
-  if (!(source instanceof ReadableStream)) return isOn ? observeIterable(source, options, false) : iteratorOver(source);
-  if (!isOn) return source;
-  return streamThrough<T>(source, (chunks) =>
-    observeIterable({ [Symbol.asyncIterator]: () => chunks }, options, isMeasuredView(source)),
-  );
+  if (!patching.enabled && (patching.wasDisabled || isSdkDisabled())) {
+    return source instanceof ReadableStream
+      ? source
+      : (async function* () {
+          yield* source;
+        })();
+  }
+  const watcher = watcherFor(source, options);
+  if (source instanceof ReadableStream) return tapReadable(source, watcher);
+  return tap(() => source[Symbol.asyncIterator](), watcher);
 }
 
-function observeIterable<T>(
-  source: AsyncIterable<T>,
-  options: ObserveStreamOptions<T>,
-  isMeasured: boolean,
-): AsyncIterableIterator<T> {
+function watcherFor<T>(source: object, options: ObserveStreamOptions<T>): LazyOperation {
   const origin = originIn();
   const provider = name(options.provider) ?? 'custom';
   const wire = options.format ? WIRE_OF_FORMAT[options.format] : customWire(options.read);
@@ -73,11 +72,7 @@ function observeIterable<T>(
     provider,
     model: name(options.model),
   };
-  let attempt: Attempt | undefined;
-  const ofAttempt = {
-    [Symbol.asyncIterator]: () => (attempt ? tap(iteratorOver(source), attempt) : iteratorOver(source)),
-  };
-  return tapLazily(iteratorOver(ofAttempt), (at) => {
+  const watcher = new LazyOperation((at) => {
     const plan = {
       method: 'observeStream',
       source: request,
@@ -85,8 +80,9 @@ function observeIterable<T>(
       taskType: name(options.taskType),
     };
     const operation = new Operation(plan, origin, at);
-    attempt = operation.startAttempt({ alias: provider, request }, undefined, at);
-    if (isMeasured) attempt.delegate();
+    watcher.attempt = operation.startAttempt({ alias: provider, request }, undefined, at);
+    if (isMeasuredView(source)) watcher.attempt.delegate();
     return operation;
   });
+  return watcher;
 }

@@ -5,7 +5,7 @@ import type { AdapterReport } from '../lifecycle/call-accounts.ts';
 import { explainAbort, SIGNALLED, TIMED_OUT } from '../lifecycle/ending.ts';
 import type { Operation } from '../lifecycle/operation.ts';
 import { runWatched, watchResult } from '../lifecycle/watch.ts';
-import { iteratorOver, tap } from '../stream/tap.ts';
+import { tap } from '../stream/tap.ts';
 import { guarded } from '../support/log.ts';
 import { amount, fields, name } from '../wire/json.ts';
 import { portUsage } from '../wire/llm-ports.ts';
@@ -90,7 +90,7 @@ function watchStream(attempt: Attempt, options: Record<symbol, unknown>, send: (
     },
   };
   const stream = runWatched(attempt, attempt.sourceContext!, () => send(reporting));
-  return tap(iteratorOver(stream as AsyncIterable<unknown>), attempt);
+  return tap(() => (stream as AsyncIterable<unknown>)[Symbol.asyncIterator](), attempt);
 }
 
 function watchWhole(attempt: Attempt, options: unknown, send: (options: unknown) => unknown): Promise<unknown> {

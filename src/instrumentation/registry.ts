@@ -4,7 +4,8 @@ import { combinePolicies, type CapturePolicy } from '../config/capture-policy.ts
 import { settings } from '../config/settings.ts';
 import { Operation } from '../lifecycle/operation.ts';
 import { originIn, type Origin } from '../lifecycle/scope.ts';
-import { runWatched, tapLazily, watchResult } from '../lifecycle/watch.ts';
+import { LazyOperation, runWatched, watchResult } from '../lifecycle/watch.ts';
+import { tapInPlace } from '../stream/tap.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import { activeContext } from '../support/otel.ts';
@@ -48,7 +49,10 @@ function patchRegistry({ prototype }: PatchableClass, exports: ModuleExports): b
         (original) =>
           function (...args) {
             const origin = originIn();
-            return tapLazily(original.apply(this, args), (at) => start(method, this, args[0], origin, at));
+            return tapInPlace(
+              original.apply(this, args),
+              new LazyOperation((at) => start(method, this, args[0], origin, at)),
+            );
           },
       );
     }

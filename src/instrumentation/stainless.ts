@@ -203,8 +203,7 @@ function watchStream(stream: ClientStream, call: Call): void {
     // A second reader only gets an error that the stream is consumed, which does not end the first.
     if (!call.awaitsFirstPull) return iterator;
     // From here on the connection may hold the stream, but only the app holds the iterator.
-    abandonWith(iterator, call);
-    return tap(iterator, call);
+    return abandonWith(tap(iterator, call), call);
   });
   markViewsOf(stream);
   call.clientSignal = stream.controller?.signal;

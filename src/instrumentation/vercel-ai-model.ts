@@ -5,8 +5,8 @@ import type { Attempt } from '../lifecycle/attempt.ts';
 import { CONSUMER_CLOSED, FINISHED } from '../lifecycle/ending.ts';
 import { withScope, type Scope } from '../lifecycle/scope.ts';
 import { runWatched, watchResult } from '../lifecycle/watch.ts';
-import { streamThrough } from '../stream/tap-readable.ts';
-import { tap, type Watcher } from '../stream/tap.ts';
+import { tapReadable } from '../stream/tap-readable.ts';
+import type { Watcher } from '../stream/tap.ts';
 import { guarded } from '../support/log.ts';
 import { activeContext } from '../support/otel.ts';
 import { fields, items, type Fields } from '../wire/json.ts';
@@ -67,7 +67,7 @@ class ModelCall implements Watcher {
     this.isStreaming = true;
     // The library expects its instrumentation to put a tapped stream here. It is tried first, as tapping locks.
     if (Reflect.set(result as object, 'stream', stream))
-      (result as { stream: unknown }).stream = streamThrough(stream as ReadableStream, (chunks) => tap(chunks, this));
+      (result as { stream: unknown }).stream = tapReadable(stream as ReadableStream, this);
     else this.attempt.firstCall.dropMeter();
   }
 

@@ -32,5 +32,7 @@ export function switchable(original: Method, wrapped: Method): Method {
 
 /** Sets a method without making it show up in `Object.keys` or a logged object. */
 export function defineHidden(holder: object, name: PropertyKey, value: Method): void {
+  // Assigning is far cheaper, and a property that is already there stays as visible as it was.
+  if (Object.hasOwn(holder, name) && Reflect.set(holder, name, value)) return;
   Object.defineProperty(holder, name, { value, writable: true, configurable: true });
 }

@@ -21,10 +21,11 @@ export function trackOpen(work: OpenWork): void {
 }
 
 /** The work is abandoned once the app lets go of `handle`, which replaces any earlier one. The work must not refer to it. */
-export function abandonWith(handle: object, work: OpenWork): void {
-  if (!open.has(work)) return;
+export function abandonWith<Handle extends object>(handle: Handle, work: OpenWork): Handle {
+  if (!open.has(work)) return handle;
   collected.unregister(work);
   collected.register(handle, work, work);
+  return handle;
 }
 
 export function trackEnded(work: OpenWork): void {

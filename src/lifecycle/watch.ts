@@ -1,9 +1,10 @@
 // Ties the app's promises and streams to the lifecycle. Every patch goes through these.
 import type { Context } from '@opentelemetry/api';
-import { tap, type Watcher } from '../stream/tap.ts';
+import type { Watcher } from '../stream/tap.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import { runIn } from '../support/otel.ts';
+import type { Attempt } from './attempt.ts';
 import { abandonWith } from './open-work.ts';
 import type { Operation } from './operation.ts';
 
@@ -43,43 +44,45 @@ export function watchResult<T>(
   );
 }
 
-/** Taps a stream whose operation starts at its first pull. One that is never pulled emits nothing. */
-export function tapLazily<I extends AsyncIterator<unknown>>(iterator: I, start: (at: number) => Operation): I {
-  return tap(iterator, new LazyOperation(iterator, start));
-}
-
-class LazyOperation implements Watcher {
+/** Watches a stream whose operation starts at its first pull. One that is never pulled emits nothing. */
+export class LazyOperation implements Watcher {
   sourceContext: Context | undefined = undefined;
+  /** Set by `start` if this stream is also the attempt's own source, with no library in between. */
+  attempt: Attempt | undefined = undefined;
   private operation: Operation | undefined = undefined;
   private start: ((at: number) => Operation) | undefined;
-  private readonly handle: object;
 
-  constructor(handle: object, start: (at: number) => Operation) {
-    this.handle = handle;
+  constructor(start: (at: number) => Operation) {
     this.start = start;
   }
 
   pulled(at: number): void {
     const { start } = this;
-    this.start = this.sourceContext = undefined;
+    this.start = undefined;
+    this.sourceContext = this.attempt?.sourceContext;
     if (start) {
       this.operation = start(at);
       this.operation.nestInReader();
-      this.sourceContext = this.operation.context;
-      abandonWith(this.handle, this.operation);
+      this.sourceContext = this.attempt?.sourceContext ?? this.operation.context;
+      // Only the tap holds this watcher, so they are collected together.
+      abandonWith(this, this.operation);
     }
+    this.attempt?.pulled(at);
     this.operation?.pulled(at);
   }
 
   received(chunk: unknown, at: number): void {
+    this.attempt?.received(chunk, at);
     this.operation?.received(chunk, at);
   }
 
   drained(at: number): void {
+    this.attempt?.drained(at);
     this.operation?.drained(at);
   }
 
   failed(error: unknown, at: number): void {
+    this.attempt?.failed(error, at);
     this.operation?.failed(error, at);
   }
 

@@ -48,7 +48,7 @@ function listedCost(
 
   const model = reading.model ?? request.model ?? '';
   const { prices } = settings();
-  const usersPrices = prices[model] ?? prices[request.model ?? ''];
+  const usersPrices = prices.get(model) ?? prices.get(request.model ?? '');
   if (usersPrices) return labelled(applyPrices(usersPrices, usage), 'user');
   if (registry) return 'usd' in registry ? registry : labelled(applyPrices(registry, usage), 'registry');
   const charge = chargeByTable(request.provider, model, serviceTier, usage);

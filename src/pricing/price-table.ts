@@ -6,8 +6,8 @@ import type { Usage } from '../wire/usage.ts';
 import { applyPrices, type Charge } from './charge.ts';
 
 /** Some rates depend on the time of day. */
-const LOOKUP_LIFETIME_MS = 60_000;
-const MAX_LOOKUPS = 1000;
+const LISTING_LIFETIME_MS = 60_000;
+const MAX_LISTINGS = 1000;
 /** Rates that apply to every call of a model which has them, and that `applyPrices` does not know. */
 const SPECIAL_RATES = ['requests_kcount', 'output_reasoning_mtok'];
 const TABLE_ID_OF_PROVIDER: Readonly<Record<string, string>> = {
@@ -20,38 +20,33 @@ const TABLE_ID_OF_PROVIDER: Readonly<Record<string, string>> = {
   x_ai: 'x-ai',
 };
 
-let library: typeof GenaiPrices | undefined;
-const lookups = new Map<string, GenaiPrices.ModelPrice | undefined>();
-let lookupsExpireAt = 0;
+interface Listing {
+  readonly provider: string;
+  readonly serviceTier: string | undefined;
+  readonly rates: GenaiPrices.ModelPrice | undefined;
+  readonly hasSpecialRates: boolean;
+}
 
+let library: typeof GenaiPrices | undefined;
+const listingsByModel = new Map<string, Listing[]>();
+let listingCount = 0;
+let listingsExpireAt = 0;
+
+/** The library's own sum costs more than the rest of a call, so plain token counts use remembered rates. */
 export function chargeByTable(
   provider: string,
   model: string,
   serviceTier: string | undefined,
   usage: Usage,
 ): Charge | undefined {
-  const calculate = (units: GenaiPrices.Usage): GenaiPrices.PriceCalculationResult => {
-    // Loaded at the first price, since it takes longer than all the rest of our start-up.
-    library ??= createRequire(__filename)('@pydantic/genai-prices') as typeof GenaiPrices;
-    const priceContext = serviceTier ? { service_tier: serviceTier } : undefined;
-    return library.calcPrice(units, model, { providerId: TABLE_ID_OF_PROVIDER[provider] ?? provider, priceContext });
-  };
-
-  // The library's own sum costs more than the rest of a call, so plain token counts use remembered rates.
-  const key = `${provider} ${serviceTier} ${model}`;
-  if (Date.now() > lookupsExpireAt || lookups.size >= MAX_LOOKUPS) {
-    lookups.clear();
-    lookupsExpireAt = Date.now() + LOOKUP_LIFETIME_MS;
-  }
-  if (!lookups.has(key)) lookups.set(key, calculate({})?.model_price);
-  const rates = lookups.get(key);
+  const { rates, hasSpecialRates } = listingOf(provider, model, serviceTier);
   if (!rates) return undefined;
-  if (!usage.pricedUnits && !SPECIAL_RATES.some((rate) => rate in rates)) {
+  if (!usage.pricedUnits && !hasSpecialRates) {
     const prices = pricesAt(rates, usage);
     return prices && applyPrices(prices, usage);
   }
 
-  const price = calculate({
+  const price = calculate(provider, model, serviceTier, {
     input_tokens: usage.input,
     output_tokens: usage.output,
     cache_read_tokens: usage.cacheRead,
@@ -60,6 +55,39 @@ export function chargeByTable(
     ...usage.pricedUnits,
   })!;
   return { usd: price.total_price, inputUsd: price.total_price - price.output_price, outputUsd: price.output_price };
+}
+
+function listingOf(provider: string, model: string, serviceTier: string | undefined): Listing {
+  if (Date.now() > listingsExpireAt || listingCount >= MAX_LISTINGS) {
+    listingsByModel.clear();
+    listingCount = 0;
+    listingsExpireAt = Date.now() + LISTING_LIFETIME_MS;
+  }
+  const listings = listingsByModel.get(model) ?? [];
+  for (const known of listings) if (known.provider === provider && known.serviceTier === serviceTier) return known;
+
+  const rates = calculate(provider, model, serviceTier, {})?.model_price;
+  const listing = {
+    provider,
+    serviceTier,
+    rates,
+    hasSpecialRates: SPECIAL_RATES.some((rate) => rates?.[rate] !== undefined),
+  };
+  listingsByModel.set(model, [...listings, listing]);
+  listingCount++;
+  return listing;
+}
+
+function calculate(
+  provider: string,
+  model: string,
+  serviceTier: string | undefined,
+  units: GenaiPrices.Usage,
+): GenaiPrices.PriceCalculationResult {
+  // Loaded at the first price, to keep it off the start-up path.
+  library ??= createRequire(__filename)('@pydantic/genai-prices') as typeof GenaiPrices;
+  const priceContext = serviceTier ? { service_tier: serviceTier } : undefined;
+  return library.calcPrice(units, model, { providerId: TABLE_ID_OF_PROVIDER[provider] ?? provider, priceContext });
 }
 
 /** A model that the table lists without a rate for the tokens used has no known cost. */

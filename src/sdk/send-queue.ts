@@ -44,7 +44,8 @@ export class SendQueue {
   }
 
   add(batch: Batch): void {
-    this.waiting.push(batch);
+    // A serializer's buffer can be twice the size of its bytes, which matters once batches pile up.
+    this.waiting.push(this.waiting.length > 0 ? { ...batch, body: batch.body.slice() } : batch);
     this.bytes += batch.body.length;
     this.spans += batch.spanCount;
     this.pump();

@@ -33,11 +33,10 @@ export class Sender implements Outbox {
 
   post(parcel: Parcel): void {
     this.log.posted(parcel);
-    // A copy of the exact size, since the serializer's buffer can be twice as large and would wait in the queue.
-    const exact = { ...parcel, body: parcel.body.slice() };
-    if (this.port || this.early.length >= MAX_EARLY_PARCELS) this.connect()?.postMessage(exact, [exact.body.buffer]);
+    if (this.port || this.early.length >= MAX_EARLY_PARCELS)
+      this.connect()?.postMessage(parcel, [parcel.body.buffer as ArrayBuffer]);
     // Starting a thread during `beforeExit` would make the app see that event twice. A timer that holds nothing does not.
-    else if (this.early.push(exact) === 1) setTimeout(() => this.connect()).unref();
+    else if (this.early.push(parcel) === 1) setTimeout(() => this.connect()).unref();
   }
 
   flush(timeoutMs: number): Promise<void> {

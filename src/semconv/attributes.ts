@@ -29,13 +29,14 @@ export function spanTime(at: number, epochOffsetMs: number): HrTime {
 
 /** What a sampler may decide on. */
 export function identityAttributes({ request }: Call): Attributes {
-  return {
-    [ATTR.operationName]: request.operationName,
-    [ATTR.providerName]: request.provider,
-    [ATTR.requestModel]: request.model,
-    [ATTR.serverAddress]: request.server?.address,
-    [ATTR.serverPort]: request.server?.port,
-  };
+  // Assigned one by one, since a literal with computed keys takes V8's slow path.
+  const attributes: Attributes = {};
+  attributes[ATTR.operationName] = request.operationName;
+  attributes[ATTR.providerName] = request.provider;
+  attributes[ATTR.requestModel] = request.model;
+  attributes[ATTR.serverAddress] = request.server?.address;
+  attributes[ATTR.serverPort] = request.server?.port;
+  return attributes;
 }
 
 export function setCall(span: Span, call: Call): void {

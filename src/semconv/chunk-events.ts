@@ -14,11 +14,10 @@ export function addChunkEvent(activity: Activity): void {
   const { span, reading, chunkAt } = activity;
   const index = activity.meter!.chunkCount - 1;
   if (index >= MAX_CHUNK_EVENTS || !span?.isRecording() || !settings().emitStreamChunkEvents) return;
-  const attributes: Attributes = {
-    [ATTR.chunkIndex]: index,
-    [ATTR.charsInChunk]: reading.text.length,
-    [ATTR.timeSinceStartMs]: roundToMicrosecond(chunkAt - activity.startedAt),
-  };
+  const attributes: Attributes = {};
+  attributes[ATTR.chunkIndex] = index;
+  attributes[ATTR.charsInChunk] = reading.text.length;
+  attributes[ATTR.timeSinceStartMs] = roundToMicrosecond(chunkAt - activity.startedAt);
   if (activity.policy.content === 'full') {
     if (activity.charCount <= MAX_CHUNK_CONTENT_CHARS) attributes[ATTR.chunkContent] = reading.text;
     else span.setAttribute(ATTR.contentTruncated, true);

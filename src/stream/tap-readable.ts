@@ -1,17 +1,14 @@
-/**
- * A stream to read in place of `source`, which is locked from here on. Its chunks pass through the iterator
- * that `watch` makes, and nothing is read ahead.
- */
-export function streamThrough<T>(
-  source: ReadableStream<T>,
-  watch: (chunks: AsyncIterator<T>) => AsyncIterator<T>,
-): ReadableStream<T> {
+import { tap, type Watcher } from './tap.ts';
+
+/** A stream to read in place of `source`, which is locked from here on. Nothing is read ahead. */
+export function tapReadable<T>(source: ReadableStream<T>, watcher: Watcher): ReadableStream<T> {
   const reader = source.getReader();
   // A stream's own iterator would make a cancel wait for the read under way, which on a stalled stream is for ever.
-  const chunks = watch({
+  const reads: AsyncIterator<T> = {
     next: () => reader.read() as Promise<IteratorResult<T>>,
     return: (reason) => reader.cancel(reason).then(() => ({ done: true, value: undefined })),
-  });
+  };
+  const chunks = tap(reads, watcher);
   let isCancelled = false;
   let controller: ReadableStreamDefaultController<T>;
   const passOn = ({ done, value }: IteratorResult<T>): void => {

@@ -1,6 +1,6 @@
 import type { Context } from '@opentelemetry/api';
 import { now } from '../support/clock.ts';
-import { logFault } from '../support/log.ts';
+import { guarded, logFault } from '../support/log.ts';
 import { runIn } from '../support/otel.ts';
 
 /** Is told what passes through an iterator, and when. It can change none of it. */
@@ -15,81 +15,103 @@ export interface Watcher {
   closed(at: number, thrown?: unknown): void;
 }
 
-type Step<T> = (value?: unknown) => Promise<IteratorResult<T>>;
-
 /**
- * Watches an iterator in place, so that it keeps its class and identity. Each pull by the consumer is one
- * pull of the source: nothing is read ahead.
+ * An iterator to read in place of `source`. Given a function, it opens the source when it is first needed.
+ * Each pull by the consumer is one pull of the source: nothing is read ahead.
  */
-export function tap<I extends AsyncIterator<unknown>>(iterator: I, watcher: Watcher): I {
-  const { next, return: leave, throw: raise } = iterator as Record<keyof AsyncIterator<unknown>, Step<unknown>>;
+class Tap<T> implements AsyncIterableIterator<T> {
+  declare [Symbol.asyncIterator]: () => this;
+  // Private names, so that a logged iterator shows nothing of ours.
+  #source: AsyncIterator<T> | (() => AsyncIterator<T>);
+  /** Looked up once, as `for await` does. */
+  #next: AsyncIterator<T>['next'] | undefined;
+  readonly #watcher: Watcher;
 
-  function onResult(result: IteratorResult<unknown>): IteratorResult<unknown> {
-    try {
-      if (result.done) watcher.drained(now());
-      else watcher.received(result.value, now());
-    } catch (fault) {
-      logFault('reading a chunk', fault);
-    }
-    return result;
+  constructor(source: AsyncIterator<T> | (() => AsyncIterator<T>), watcher: Watcher) {
+    this.#source = source;
+    this.#watcher = watcher;
   }
 
-  function onError(error: unknown): never {
-    try {
-      watcher.failed(error, now());
-    } catch (fault) {
-      logFault('reading an error', fault);
-    }
-    throw error;
-  }
-
-  function onClose(thrown?: unknown): void {
-    try {
-      watcher.closed(now(), thrown);
-    } catch (fault) {
-      logFault('closing a stream', fault);
-    }
-  }
-
-  override(iterator, 'next', (value) => {
+  next(value?: unknown): Promise<IteratorResult<T>> {
+    const watcher = this.#watcher;
     try {
       watcher.pulled(now());
     } catch (fault) {
       logFault('starting a stream', fault);
     }
     const context = watcher.sourceContext;
-    return (context ? pullIn(context, next, iterator, value) : next.call(iterator, value)).then(onResult, onError);
-  });
-  if (leave) override(iterator, 'return', (value) => (onClose(), leave.call(iterator, value)));
-  if (raise) override(iterator, 'throw', (error) => (onClose(error), raise.call(iterator, error)));
-  return iterator;
-}
+    return (context ? this.#pullIn(context, value) : this.#pull(value)).then(this.#onResult, this.#onError);
+  }
 
-/** An iterator of our own over an iterable of the app's, which may be frozen, shared or loosely written. */
-export function iteratorOver<T>(iterable: AsyncIterable<T>): AsyncIterableIterator<T> {
-  let source: AsyncIterator<T> | undefined;
-  const open = (): AsyncIterator<T> => (source ??= iterable[Symbol.asyncIterator]());
-  return {
-    next(value?: unknown): Promise<IteratorResult<T>> {
-      try {
-        return Promise.resolve(open().next(value));
-      } catch (error) {
-        return Promise.reject(error);
-      }
-    },
-    return: async (value) => (await open().return?.(value)) ?? { done: true, value },
-    throw: async (error) => (await open().throw?.(error)) ?? Promise.reject(error),
-    [Symbol.asyncIterator](): AsyncIterableIterator<T> {
-      return this;
-    },
+  return(value?: unknown): Promise<IteratorResult<T>> {
+    guarded('closing a stream', () => this.#watcher.closed(now()));
+    return this.#open().return?.(value) ?? Promise.resolve({ done: true, value });
+  }
+
+  throw(error?: unknown): Promise<IteratorResult<T>> {
+    guarded('closing a stream', () => this.#watcher.closed(now(), error));
+    return this.#open().throw?.(error) ?? Promise.reject(error);
+  }
+
+  #open(): AsyncIterator<T> {
+    const source = this.#source;
+    return typeof source === 'function' ? (this.#source = source()) : source;
+  }
+
+  /** An iterator of the app's may throw, or return a plain value. */
+  #pull(value: unknown): Promise<IteratorResult<T>> {
+    try {
+      const source = this.#open();
+      return Promise.resolve((this.#next ??= source.next).call(source, value));
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  // Apart from `next`, so that a pull without a context allocates no closure.
+  #pullIn(context: Context, value: unknown): Promise<IteratorResult<T>> {
+    return runIn(context, () => this.#pull(value));
+  }
+
+  readonly #onResult = (result: IteratorResult<T>): IteratorResult<T> => {
+    try {
+      if (result.done) this.#watcher.drained(now());
+      else this.#watcher.received(result.value, now());
+    } catch (fault) {
+      logFault('reading a chunk', fault);
+    }
+    return result;
+  };
+
+  readonly #onError = (error: unknown): never => {
+    guarded('reading an error', () => this.#watcher.failed(error, now()));
+    throw error;
   };
 }
 
-// Apart from `next`, so that a pull without a context allocates no closure.
-function pullIn<T>(context: Context, next: Step<T>, iterator: object, value: unknown): Promise<IteratorResult<T>> {
-  return runIn(context, () => next.call(iterator, value));
+// It stands in for async generators, so it has their tag, their `Symbol.asyncIterator` and their disposal.
+Object.setPrototypeOf(Tap.prototype, Object.getPrototypeOf(async function* () {}).prototype);
+Reflect.deleteProperty(Tap.prototype, 'constructor');
+
+export function tap<T>(
+  source: AsyncIterator<T> | (() => AsyncIterator<T>),
+  watcher: Watcher,
+): AsyncIterableIterator<T> {
+  return new Tap(source, watcher);
 }
 
-function override(iterator: object, method: string, value: Step<unknown>): void {
-  Object.defineProperty(iterator, method, { value, writable: true, configurable: true });
+/** For a generator that is itself the app's stream, and so must keep its class and identity. */
+export function tapInPlace<G extends AsyncGenerator>(generator: G, watcher: Watcher): G {
+  const methods = ['next', 'return', 'throw'] as const;
+  const original = {} as AsyncGenerator;
+  const tapped = new Tap(original, watcher);
+  for (const method of methods) {
+    original[method] = generator[method].bind(generator);
+    Object.defineProperty(generator, method, {
+      value: tapped[method].bind(tapped),
+      writable: true,
+      configurable: true,
+    });
+  }
+  return generator;
 }

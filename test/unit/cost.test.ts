@@ -98,7 +98,9 @@ test('a price file works as people save it', () => {
   const directory = scratchDirectory({
     'prices.json': '\ufeff{\r\n "own ": { "inputPer1M": "2.5", "outputPer1M": 10, "cacheReadPer1M": null }\r\n}\r\n',
   });
-  expect({ ...parsePriceList(join(directory, 'prices.json')) }).toEqual({ own: { inputPer1M: 2.5, outputPer1M: 10 } });
+  expect(Object.fromEntries(parsePriceList(join(directory, 'prices.json')))).toEqual({
+    own: { inputPer1M: 2.5, outputPer1M: 10 },
+  });
 });
 
 test.each([

@@ -10,7 +10,7 @@ export function checkSettings(): Finding[] {
   const { values, mistakes } = readEnvironment(process.env);
   const effective = { ...DEFAULTS, ...values };
   const findings: Finding[] = [...OPTION_OF_VARIABLE].map(([name, option]) => {
-    const value = option === 'prices' ? `${Object.keys(effective.prices).length} models` : String(effective[option]);
+    const value = option === 'prices' ? `${effective.prices.size} models` : String(effective[option]);
     return { level: 'info', text: `${name} = ${value}${option in values ? '' : ' (default)'}` };
   });
   for (const name of Object.keys(process.env)

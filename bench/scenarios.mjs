@@ -53,6 +53,9 @@ export const HEADLINE = {
   'call/openai': { ...call, client: 'openai-6', peer: OTEL_OPENAI },
   'call/anthropic': { ...call, client: 'anthropic', peer: ANTHROPIC },
   'call/ai': { ...call, client: 'ai', peer: AI_OTEL, loads: [perCall(SHORT, 128, 10)], sets: 3 },
+  // In our place: the least that gives the same figures. See child/floors.cjs.
+  'floor/tap': { ...chunk, client: 'anthropic', peer: ANTHROPIC, ours: { ...BARE, preload: [], setups: ['floorTap'] } },
+  'floor/span': { ...call, client: 'openai-6', peer: OTEL_OPENAI, ours: { setups: ['floorSpan'] } },
   // A stock SDK exports only a span's last 128 events. The second row has the peer export all of them, as we do.
   'registry/stock-limit': { ...registry, peer: PORTS_OTEL },
   'registry/all-events': { ...registry, peer: { ...PORTS_OTEL, env: { OTEL_SPAN_EVENT_COUNT_LIMIT: '10000' } } },

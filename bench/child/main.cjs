@@ -16,7 +16,7 @@ module.exports = async function main(tools) {
   const streamscope = preload.some((name) => name.startsWith('streamscope/'))
     ? tools.require('streamscope')
     : undefined;
-  const context = { ...tools, streamscope, body: () => body, around: (work) => work() };
+  const context = { ...tools, streamscope, body: () => body, around: (work) => work(), through: (stream) => stream };
   for (const name of setups) Object.assign(context, await SETUPS[name](context));
   const client = await CLIENTS[clientName](context);
 
@@ -28,7 +28,7 @@ module.exports = async function main(tools) {
   async function call() {
     if (whole) return client.whole(model);
     let count = 0;
-    for await (const _ of await client.stream(model)) count++;
+    for await (const _ of context.through(await client.stream(model))) count++;
     assert(count >= body.chunks, `only ${count} of ${body.chunks} chunks were read`);
   }
 

@@ -1,7 +1,8 @@
-// What a variant does before its client loads. It may give `settings` for the client, or `around` for each call.
+// What a variant does before its client loads. It may give `settings` for the client, `around` for each call, or `through` for each stream.
 const ignore = () => {};
 
 module.exports = {
+  ...require('./floors.cjs'),
   otelOpenAi() {
     const { OpenAIInstrumentation } = require('@opentelemetry/instrumentation-openai');
     const { registerInstrumentations } = require('@opentelemetry/instrumentation');

@@ -1,16 +1,14 @@
 import type { Call, CallRequest } from '../lifecycle/call.ts';
-import { abandonWith } from '../lifecycle/open-work.ts';
 import { startCall } from '../lifecycle/operation.ts';
 import { reportError, runWatched, watchResult } from '../lifecycle/watch.ts';
-import { tap } from '../stream/tap.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import { activeContext, runIn } from '../support/otel.ts';
 import { bedrockConverse } from '../wire/bedrock.ts';
 import { count, fields, name } from '../wire/json.ts';
-import { Exchange, serverOf, signalOf } from './client-call.ts';
+import { Exchange, serverOf, signalOf, tapWhenOpened } from './client-call.ts';
 import type { Library, ModuleExports, PatchableClass } from './library.ts';
-import { defineHidden, hasMethods, wrapMethod, type Method } from './wrap.ts';
+import { hasMethods, ownerOf, wrapMethod, type Method } from './wrap.ts';
 
 /** The aggregated client's methods, and all three forms of `send`, end up here. */
 function patchClient({ prototype }: PatchableClass, exports: ModuleExports): boolean {
@@ -41,8 +39,7 @@ function patchClient({ prototype }: PatchableClass, exports: ModuleExports): boo
 }
 
 function startExchange(requestHandler: object, streamed: boolean, [command, options]: unknown[]): Exchange {
-  let owner: object | null = requestHandler;
-  while (owner && !Object.hasOwn(owner, 'handle')) owner = Object.getPrototypeOf(owner);
+  const owner = ownerOf(requestHandler, 'handle');
   if (owner) wrapMethod(owner, 'handle', watchRequests);
   const { input } = fields(command);
   const request: CallRequest = {
@@ -84,16 +81,7 @@ function outputCame(output: unknown, call: Call, at: number): void {
   const stream = fields(output).stream as AsyncIterable<unknown> | undefined;
   if (!stream) return call.responded(output, at);
   call.opened(at);
-  const open = stream[Symbol.asyncIterator];
-  let isOpen = false;
-  defineHidden(stream, Symbol.asyncIterator, () => {
-    const iterator = open.call(stream);
-    // A second reader has no say in how the first one's stream ends.
-    if (isOpen) return iterator;
-    isOpen = true;
-    return abandonWith(tap(iterator, call), call);
-  });
-  abandonWith(stream, call);
+  tapWhenOpened(stream, Symbol.asyncIterator, call);
 }
 
 /** Node loads this build for `import` too. */

@@ -1,7 +1,10 @@
 // What the patches of all provider clients share.
 import { createContextKey, type Context } from '@opentelemetry/api';
 import type { Call, Server } from '../lifecycle/call.ts';
+import { abandonWith } from '../lifecycle/open-work.ts';
+import { tap } from '../stream/tap.ts';
 import { activeContext } from '../support/otel.ts';
+import { defineHidden } from './wrap.ts';
 
 /** A call as the client's transport sees it: one request, or more if the client retries. */
 export class Exchange {
@@ -49,4 +52,17 @@ export function serverOf(baseUrl: unknown): Server | undefined {
 
 export function signalOf(value: unknown): AbortSignal | undefined {
   return typeof value === 'object' && value !== null && 'aborted' in value ? (value as AbortSignal) : undefined;
+}
+
+/** Taps the iterator that `stream[entry]()` gives. The call is abandoned with the stream, and then with that iterator. */
+export function tapWhenOpened(stream: object, entry: PropertyKey, call: Call): void {
+  const open = Reflect.get(stream, entry) as () => AsyncIterator<unknown>;
+  defineHidden(stream, entry, () => {
+    const iterator = open.call(stream);
+    // A second reader has no say in how the first one's stream ends.
+    if (!call.awaitsFirstPull) return iterator;
+    // From here on the connection may hold the stream, but only the app holds the iterator.
+    return abandonWith(tap(iterator, call), call);
+  });
+  abandonWith(stream, call);
 }

@@ -8,17 +8,16 @@ import { fields, name } from '../wire/json.ts';
 import { signalOf } from './client-call.ts';
 import { watchTasks, type GraphRun } from './langgraph-tasks.ts';
 import type { Library, PatchableClass } from './library.ts';
-import { wrapMethod, type Method } from './wrap.ts';
+import { ownerOf, wrapMethod, type Method } from './wrap.ts';
 
 /** Every way to run a graph ends in this method, which settles when the graph does, whoever reads its stream. */
 const RUN_METHOD = '_runLoop';
 
 function patchGraph({ prototype }: PatchableClass): boolean {
   // The main exports have only subclasses of the class that runs graphs.
-  let owner: object | null = prototype;
-  while (owner && !Object.hasOwn(owner, RUN_METHOD)) owner = Object.getPrototypeOf(owner);
+  const owner = ownerOf(prototype, RUN_METHOD);
   if (owner) wrapMethod(owner, RUN_METHOD, wrapRun);
-  return owner !== null;
+  return owner !== undefined;
 }
 
 function wrapRun(original: Method): Method {

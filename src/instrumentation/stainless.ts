@@ -4,17 +4,16 @@ import { FINISHED } from '../lifecycle/ending.ts';
 import { abandonWith } from '../lifecycle/open-work.ts';
 import { startCall } from '../lifecycle/operation.ts';
 import { runWatched, watchResult } from '../lifecycle/watch.ts';
-import { tap } from '../stream/tap.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import { fields, name } from '../wire/json.ts';
 import type { Wire } from '../wire/wire.ts';
-import { Exchange, serverOf, signalOf } from './client-call.ts';
+import { Exchange, serverOf, signalOf, tapWhenOpened } from './client-call.ts';
 import type { PatchableClass } from './library.ts';
 import { markViewsOf } from './measured-views.ts';
 import { providerAt } from './providers.ts';
 import { isHelpersCall, wrapHelper } from './stainless-helpers.ts';
-import { defineHidden, hasMethods, wrapMethod, type Method } from './wrap.ts';
+import { defineHidden, hasMethods, ownerOf, wrapMethod, type Method } from './wrap.ts';
 
 export interface StainlessClient {
   baseURL?: unknown;
@@ -104,14 +103,9 @@ function startExchange(
   return new StainlessExchange(startCall(endpoint.method, request, body), client);
 }
 
-const patchedClients = new WeakSet<object>();
-
 /** `makeRequest` settles when the headers come, whether or not the app is waiting, and calls itself to retry. */
 function patchTransport(client: StainlessClient): void {
-  let prototype: object | null = Object.getPrototypeOf(client);
-  if (!prototype || patchedClients.has(prototype)) return;
-  patchedClients.add(prototype);
-  while (prototype && !Object.hasOwn(prototype, 'makeRequest')) prototype = Object.getPrototypeOf(prototype);
+  const prototype = ownerOf(client, 'makeRequest');
   if (!prototype) return;
   wrapMethod(
     prototype,
@@ -197,15 +191,7 @@ function isStream(data: unknown): data is ClientStream {
 function watchStream(stream: ClientStream, call: Call): void {
   // `tee` and `for await` both go through `iterator`, except where a version gives the stream its own entry point.
   const entry = stream.iterator && !Object.hasOwn(stream, Symbol.asyncIterator) ? 'iterator' : Symbol.asyncIterator;
-  const open = stream[entry]!;
-  defineHidden(stream, entry, () => {
-    const iterator = open.call(stream);
-    // A second reader only gets an error that the stream is consumed, which does not end the first.
-    if (!call.awaitsFirstPull) return iterator;
-    // From here on the connection may hold the stream, but only the app holds the iterator.
-    return abandonWith(tap(iterator, call), call);
-  });
+  tapWhenOpened(stream, entry, call);
   markViewsOf(stream);
   call.clientSignal = stream.controller?.signal;
-  abandonWith(stream, call);
 }

@@ -12,6 +12,12 @@ export function hasMethods(holder: unknown, ...names: string[]): boolean {
   return names.every((name) => typeof (holder as Record<string, unknown> | undefined)?.[name] === 'function');
 }
 
+/** The object in `holder`'s prototype chain that defines a method. */
+export function ownerOf(holder: object | null, name: string): object | undefined {
+  if (!holder) return undefined;
+  return Object.hasOwn(holder, name) ? holder : ownerOf(Object.getPrototypeOf(holder), name);
+}
+
 /** Wraps a method of `prototype`, once. A method that this version of the library lacks is left alone. */
 export function wrapMethod(prototype: object, name: string, wrap: (original: Method) => Method): void {
   const done = wrappedMethods.get(prototype);

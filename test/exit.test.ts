@@ -100,6 +100,35 @@ test("a graceful shutdown that lets its stream finish is not cut short, and the 
   expect(run.exports.find(({ url }) => url.endsWith('/logs')).body).toContain('a log record');
 });
 
+test.each(['on', 'once', 'addListener'])(
+  'a span arrives that an exit listener ends, added by %s at the last moment',
+  async (input) => {
+    const run = await runApp(
+      async ({ load, input: method }) => {
+        const span = (await load('@opentelemetry/api')).trace.getTracer('app').startSpan('last');
+        process[method]('exit', () => span.end());
+        process.exit(0);
+      },
+      { input },
+    );
+    expect(run.spans.map(({ name }) => name)).toEqual(['last']);
+  },
+);
+
+test.runIf(process.platform === 'linux')('a signal takes the terminal out of raw mode', async () => {
+  const app = `(async () => {
+    for await (const _ of require('streamscope').observeStream(ReadableStream.from(['a'])));
+    process.stdin.setRawMode(true);
+    process.kill(process.pid);
+  })()`;
+  // The script command gives the app a terminal.
+  const line = '"$NODE" --require streamscope/register -e "$APP"; stty -a';
+  const env = { NODE: process.execPath, APP: app };
+  const run = await runNode(() => ['-qc', line, '/dev/null'], { command: 'script', env });
+  expect(run.calls).toHaveLength(1);
+  expect(run.stdout).toMatch(/\sicanon\s/);
+});
+
 test('a process that made no call sends nothing, starts no thread and takes no signal', async () => {
   const script =
     "setImmediate(() => process.on('worker', () => console.log('thread'))); process.on('exit', () => console.log(process.listenerCount('SIGTERM')))";

@@ -17,6 +17,7 @@ const scripts = {
   'agent-whole': agent,
   'agent-class': agent,
   'tool-throws': agent,
+  'slow-tool': agent,
   object,
   'object-stream': object,
   'object-cut': { ...object, fault: 'truncate' },
@@ -231,7 +232,7 @@ describe.each([
 });
 
 /** All that needs the library's functions to be wrapped. */
-async function wrappedApp({ connect, input, read, sleep }) {
+async function wrappedApp({ connect, load, input, read, sleep }) {
   const { ai, openai, request } = await connect('vercel-ai', { module: input });
   const schema = ai.jsonSchema({ type: 'object' });
 
@@ -242,6 +243,13 @@ async function wrappedApp({ connect, input, read, sleep }) {
   await read(
     (await new ai.ToolLoopAgent({ model: openai.chat('agent-class'), tools }).stream({ prompt: 'hi' })).textStream,
   );
+
+  const slowTool = { weather: { inputSchema: schema, execute: () => sleep(300) } };
+  await read(ai.streamText(request('slow-tool', { tools: slowTool, stopWhen: ai.isStepCount(3) })).textStream);
+  await ai.generateText(request('not-json', { output: ai.Output.object({ schema }) })).catch(() => {});
+  await ai.generateText(request('object', { output: ai.Output.object({ schema }) }));
+  const { observeStream } = await load('streamscope');
+  await read(observeStream(ai.streamText(request('observed')).textStream, { model: 'observed' }));
 
   const resumed = ai.streamText(request('resumed'));
   await read(resumed.textStream, () => true);
@@ -336,6 +344,17 @@ describe.each(['ai-oldest', 'ai'])('%s, not bundled', (module) => {
     },
   );
 
+  test("a tool's time is no wait for the provider", () => {
+    const { start, end, attributes } = operationOf(run, 'slow-tool');
+    const tool = run.spans.find((span) => span.name === 'execute_tool weather' && span.start > start);
+    expect(attributes['gen_ai.stream.provider_wait_ms']).toBeLessThan(end - start - (tool.end - tool.start) / 2);
+  });
+
+  test('output that does not fit its schema fails the operation, and not the call', () => {
+    expect([run.callsTo('not-json')[0].failed, operationOf(run, 'object').failed]).toEqual([false, false]);
+    expect(operationOf(run, 'not-json').attributes['error.type']).toMatch(/NoObjectGeneratedError/);
+  });
+
   test('there is one call span for each request, and a Registry sums the call in its adapter', () => {
     expect(run.calls.map(({ attributes }) => attributes['gen_ai.request.model']).toSorted()).toEqual(
       run.requests.map(({ model }) => model).toSorted(),
@@ -380,6 +399,17 @@ test.each([
   const reading = new Reading();
   aiModel.read({ type: 'finish', providerMetadata }, reading);
   expect(reading.billedUsd).toBe(usd);
+});
+
+test.each([
+  [{ prompt_tokens: 7 }, undefined],
+  [{ prompt_tokens_details: { cached_tokens: 0 }, completion_tokens_details: { reasoning_tokens: 0 } }, 0],
+  [{ cachedContentTokenCount: 0, thoughtsTokenCount: 0 }, 0],
+])("a model's zeros over the raw usage %j are %s", (raw, expected) => {
+  const reading = new Reading();
+  const usage = { inputTokens: { total: 7, cacheRead: 0 }, outputTokens: { total: 1, reasoning: 0 }, raw };
+  aiModel.read({ type: 'finish', usage }, reading);
+  expect([reading.usage.input, reading.usage.cacheRead, reading.usage.reasoning]).toEqual([7, expected, expected]);
 });
 
 test('the readers take any JSON, and make only counts of it', () => {

@@ -2,6 +2,7 @@
 import { wrapMethod } from './wrap.ts';
 
 const views = new WeakSet<object>();
+const watchedPrototypes = new WeakSet<object>();
 
 export function markViewsOf(stream: object): void {
   wrapMethod(
@@ -14,6 +15,24 @@ export function markViewsOf(stream: object): void {
         return view;
       },
   );
+}
+
+/** For a result that has its streams as getters, such as `textStream`. */
+export function markStreamsOf(result: object): void {
+  views.add(result);
+  const prototype = Object.getPrototypeOf(result);
+  if (watchedPrototypes.has(prototype)) return;
+  watchedPrototypes.add(prototype);
+  for (const [key, { get }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
+    if (!get || !/stream$/i.test(key)) continue;
+    Object.defineProperty(prototype, key, {
+      get() {
+        const view: unknown = get.call(this);
+        if (views.has(this) && view instanceof ReadableStream) views.add(view);
+        return view;
+      },
+    });
+  }
 }
 
 export function isMeasuredView(source: object): boolean {

@@ -48,7 +48,7 @@ export const integration = {
     };
     operation.startModelCall(event, settings).firstCall.dropMeter();
     // No hook shows the chunks of `streamObject`.
-    operation.meter = undefined;
+    operation.dropMeter();
   }),
 
   onObjectStepEnd: forUnwatchedModel(({ attempt }, event) => {
@@ -77,7 +77,10 @@ export const integration = {
     endAttempt(attempt, now());
   }),
 
-  onEnd: forOperation((operation, { error }) => (error ? fail(operation, error) : operation.stop(FINISHED))),
+  onEnd: forOperation((operation, { error }) => {
+    if (error) fail(operation, error);
+    else if (!operation.site?.endsWithResult) operation.stop(FINISHED);
+  }),
   onError: forOperation((operation, { error }) => fail(operation, error)),
   onAbort: forOperation((operation, { reason }) => {
     const timedOut = fields(reason).name === 'TimeoutError';

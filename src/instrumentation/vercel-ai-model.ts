@@ -73,8 +73,8 @@ class ModelCall implements Watcher {
 
   pulled(at: number): void {
     const { operation, attempt } = this;
-    if (!operation.meter?.isWaiting) operation.pulled(at);
-    if (!attempt.firstCall.meter?.isWaiting) attempt.pulled(at);
+    operation.awaited(at);
+    if (attempt.firstCall.kind === 'provisional') attempt.firstCall.awaited(at);
   }
 
   received(part: unknown, at: number): void {
@@ -87,6 +87,8 @@ class ModelCall implements Watcher {
 
   drained(at: number): void {
     endAttempt(this.attempt, at);
+    // Until the next model call the time goes to tools and to the reader, and is no stall.
+    this.operation.meter?.released(at);
   }
 
   failed(error: unknown, at: number): void {

@@ -24,6 +24,8 @@ export interface CallSite {
   readonly watchesModel: boolean;
   /** True if the model's stream is cancelled only by a consumer that leaves, or after an error. */
   readonly cancelMeansLeaving: boolean;
+  /** True if the call can still fail after its last hook, so that its promise ends it. */
+  readonly endsWithResult: boolean;
   readerCount: number;
   /** When the last reader left. */
   leftAt: number | undefined;
@@ -65,6 +67,7 @@ export class AiOperation extends Operation {
     if (embeds && !this.attempt?.ending) this.attempt = undefined;
     const attempt = this.startAttempt({ alias: request.provider, request }, body, at);
     attempt.pulled(at);
+    this.awaited(at);
     return attempt;
   }
 

@@ -1,12 +1,15 @@
 // Vercel's AI SDK reports to our integration. Where its module can be hooked, its functions are also wrapped,
 // for what no hook tells: the abort signal, a consumer that leaves, and the calls of object and embedding models.
 import { finished } from 'node:stream';
+import { FINISHED } from '../lifecycle/ending.ts';
+import { watchResult } from '../lifecycle/watch.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import { activeContext, runIn } from '../support/otel.ts';
 import { fields, type Fields } from '../wire/json.ts';
 import { signalOf } from './client-call.ts';
 import type { Library } from './library.ts';
+import { markStreamsOf } from './measured-views.ts';
 import { CALL_SITE_KEY, integration, isOurs } from './vercel-ai-hooks.ts';
 import { runModelCall } from './vercel-ai-model.ts';
 import type { CallSite } from './vercel-ai-operation.ts';
@@ -28,8 +31,14 @@ function wrapFunction(functionName: string, original: Method): Method {
     const { site, watched } = prepared;
     const result = runIn(activeContext().setValue(CALL_SITE_KEY, site), () => original.call(this, watched, ...rest));
     if (functionName === 'streamText') guarded('watching a stream', () => watchReaders(result, site));
-    return result;
+    if (site.method.startsWith('stream')) guarded('watching a stream', () => markStreamsOf(result));
+    return site.endsWithResult ? endWith(result, site) : result;
   });
+}
+
+function endWith(result: Promise<unknown>, site: CallSite): Promise<unknown> {
+  const failed = (error: unknown, at: number): void => site.operation?.stop(site.operation.endingOf(error), at);
+  return watchResult({ failed }, result, (_, at) => site.operation?.stop(FINISHED, at));
 }
 
 function prepare(functionName: string, options: unknown): { site: CallSite; watched: unknown } | undefined {
@@ -41,6 +50,8 @@ function prepare(functionName: string, options: unknown): { site: CallSite; watc
     signal: weakSignal(signalOf(abortSignal)),
     watchesModel: !method.endsWith('Text') && typeof model === 'object',
     cancelMeansLeaving: functionName !== 'streamText' && !fields(options).experimental_steering,
+    // The output is checked against its schema after `onEnd`.
+    endsWithResult: method === 'generateText' && fields(options).output !== undefined,
     readerCount: 0,
     leftAt: undefined,
     operation: undefined,

@@ -78,6 +78,16 @@ export abstract class Activity implements Watcher, OpenWork {
     if (!this.ending) this.meter?.pulled(at);
   }
 
+  /** A pull, unless one is under way: a request counts as the first. */
+  awaited(at: number): void {
+    if (!this.meter?.isWaiting) this.pulled(at);
+  }
+
+  /** For a stream that we cannot see, as when the app takes the raw response. */
+  dropMeter(): void {
+    if (!this.ending) this.meter = undefined;
+  }
+
   received(chunk: unknown, at: number): void {
     if (this.ending) return;
     const { reading } = this;

@@ -74,7 +74,7 @@ export class Call extends Activity {
   opened(at: number): void {
     if (this.ending) return;
     this.chunkAt = at;
-    this.meter?.opened(at);
+    this.meter?.released(at);
     this.awaitsFirstPull = true;
   }
 
@@ -89,11 +89,6 @@ export class Call extends Activity {
   override interrupt(ending: Ending, at?: number): void {
     if (ending === ABANDONED && this.awaitsFirstPull && !this.request.streamed) this.end(FINISHED, this.chunkAt);
     else super.interrupt(ending, at);
-  }
-
-  /** The app took the raw response, so there is no stream of ours to measure. */
-  dropMeter(): void {
-    if (!this.ending) this.meter = undefined;
   }
 
   protected override read(chunk: unknown): void {

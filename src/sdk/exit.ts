@@ -21,11 +21,7 @@ export function guardExit(sendNow: (deadline: number) => void): () => void {
     });
   }
 
-  // Kept last, for the spans that the app's own exit listeners end.
-  process.on('exit', finish);
-  process.on('newListener', (event, listener) => {
-    if (event === 'exit' && listener !== finish) process.nextTick(() => process.off('exit', finish).on('exit', finish));
-  });
+  keepLastAtExit(finish);
 
   let guardsSignals = !isMainThread;
   return () => {
@@ -33,4 +29,18 @@ export function guardExit(sendNow: (deadline: number) => void): () => void {
     guardsSignals = true;
     beforeFatalSignal(finish);
   };
+}
+
+/** For the spans that the app's own exit listeners end. Node has no event for a listener that has been added. */
+function keepLastAtExit(last: () => void): void {
+  const emitter: NodeJS.EventEmitter = process;
+  const { on } = emitter;
+  function value(this: NodeJS.EventEmitter, ...args: Parameters<typeof on>): NodeJS.EventEmitter {
+    on.apply(this, args);
+    if (args[0] === 'exit') on.call(emitter.off('exit', last), 'exit', last);
+    return this;
+  }
+  emitter.on('exit', last);
+  for (const method of ['on', 'addListener'])
+    Object.defineProperty(process, method, { value, writable: true, configurable: true });
 }

@@ -1,11 +1,13 @@
 import { constants } from 'node:os';
+import { isatty } from 'node:tty';
+import { guarded } from '../support/log.ts';
 
 /** The last is what nodemon restarts with. */
 const FATAL_SIGNALS: readonly NodeJS.Signals[] = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGUSR2'];
 
 /**
  * Runs `lastWork` when a signal is about to kill the process, and then lets it. Our listener is there only while
- * the app has none, and is hidden, so the app's handlers and libraries that count listeners act as without us.
+ * the app has none, and is not listed, so the app's handlers and libraries that count listeners act as without us.
  */
 export function beforeFatalSignal(lastWork: () => void): void {
   const emitter: NodeJS.EventEmitter = process;
@@ -38,6 +40,7 @@ export function beforeFatalSignal(lastWork: () => void): void {
   function die(signal: NodeJS.Signals): void {
     lastWork();
     standDown(signal);
+    guarded('resetting the terminal', leaveRawMode);
     kill.call(process, process.pid, signal);
   }
 
@@ -51,6 +54,7 @@ export function beforeFatalSignal(lastWork: () => void): void {
   for (const [method, none] of [
     ['listenerCount', () => 0],
     ['listeners', () => []],
+    ['rawListeners', () => []],
   ] as const) {
     const original: (event: string) => unknown = emitter[method];
     const value = (event: string, ...rest: []): unknown =>
@@ -65,4 +69,9 @@ export function beforeFatalSignal(lastWork: () => void): void {
     die(signal);
     return true;
   };
+}
+
+/** Node's own handler does this before it dies, and any listener discards that handler for good. */
+function leaveRawMode(): void {
+  if (isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
 }

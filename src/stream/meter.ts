@@ -74,8 +74,8 @@ export class StreamMeter {
     this.lastActivityAt = at;
   }
 
-  /** The response has begun. From here until the first pull, the time is the consumer's. */
-  opened(at: number): void {
+  /** The source owes nothing for now. From here until the next pull, the time is the consumer's. */
+  released(at: number): void {
     if (this.isWaiting) this.answered(at);
   }
 
@@ -127,7 +127,7 @@ export class StreamMeter {
       providerWaitMs: roundToMicrosecond(this.waitMs),
       consumerHoldMs: isBuffered ? undefined : roundToMicrosecond(this.holdMs),
       maxStallMs: this.outputCount > 0 ? roundToMicrosecond(this.maxStallMs) : undefined,
-      consumerBound: this.isConsumerBound() || (isBuffered ? undefined : false),
+      consumerBound: this.isConsumerBound(isBuffered) || (isBuffered ? undefined : false),
       outputSpanMs: this.outputSpanMs(),
     };
   }
@@ -142,12 +142,13 @@ export class StreamMeter {
   }
 
   /** Late on many chunks, or for most of the time. One stray pause in a long stream is neither. */
-  private isConsumerBound(): boolean {
+  private isConsumerBound(isBuffered: boolean): boolean {
     if (this.latePulls === 0) return false;
     const isOften = this.latePulls >= this.chunkCount * LATE_SHARE_OF_CHUNKS;
     const tookMostSince = (at: number): boolean => this.lateHoldMs >= (this.lastChunkAt - at) * LATE_SHARE_OF_TIME;
     if (this.latePulls > 1) return isOften || tookMostSince(this.firstChunkAt);
-    return (isOften || this.firstChunkInflated) && tookMostSince(this.startedAt);
+    // Behind buffers, a consumer that starts late holds up whichever pull finds them full.
+    return (isOften || this.firstChunkInflated || isBuffered) && tookMostSince(this.startedAt);
   }
 
   /** Unknown if the consumer's lateness has moved either end by much. */

@@ -16,6 +16,9 @@ import type { Wire } from './wire.ts';
 
 /** Models send a finish part even after a cut body, with one of these and no reason from the provider. */
 const NO_FINISH: readonly unknown[] = ['interrupted', 'other', 'unknown', 'error'];
+const CACHE_READ_KEY = /cached|cache_?(read|hit)/i;
+const CACHE_WRITE_KEY = /cache_?(write|creation)/i;
+const REASONING_KEY = /reasoning|thought|thinking/i;
 /** A tool call that came in deltas is then repeated whole. */
 const streamedToolCalls = new WeakMap<Reading, Set<unknown>>();
 
@@ -109,17 +112,28 @@ function usageOf(usage: Fields): Usage {
   const output = fields(usage.outputTokens);
   const inputDetails = fields(usage.inputTokenDetails);
   const raw = fields(usage.raw);
+  // Models put 0 for a detail that the provider left out.
+  const detail = (value: unknown, rawKey: RegExp): number | undefined =>
+    value === 0 && usage.raw && !hasCount(raw, rawKey) ? undefined : count(value);
   return {
     input: count(input.total ?? usage.inputTokens),
     output: count(output.total ?? usage.outputTokens),
-    cacheRead: count(input.cacheRead ?? inputDetails.cacheReadTokens ?? usage.cachedInputTokens),
-    cacheWrite: count(input.cacheWrite ?? inputDetails.cacheWriteTokens),
-    reasoning: count(output.reasoning ?? fields(usage.outputTokenDetails).reasoningTokens ?? usage.reasoningTokens),
+    cacheRead: detail(input.cacheRead ?? inputDetails.cacheReadTokens ?? usage.cachedInputTokens, CACHE_READ_KEY),
+    cacheWrite: detail(input.cacheWrite ?? inputDetails.cacheWriteTokens, CACHE_WRITE_KEY),
+    reasoning: detail(
+      output.reasoning ?? fields(usage.outputTokenDetails).reasoningTokens ?? usage.reasoningTokens,
+      REASONING_KEY,
+    ),
     pricedUnits: usedUnits({
       cache_write_1h_tokens: count(fields(raw.cache_creation).ephemeral_1h_input_tokens),
       web_searches: count(fields(raw.server_tool_use).web_search_requests),
     }),
   };
+}
+
+function hasCount(raw: Fields, key: RegExp): boolean {
+  const groups = [raw, ...Object.values(raw).map(fields)];
+  return groups.some((group) => Object.keys(group).some((each) => typeof group[each] === 'number' && key.test(each)));
 }
 
 function readBilling({ openai, gateway, openrouter }: Fields, reading: Reading): void {

@@ -98,6 +98,17 @@ async function app(tools) {
   if (input.isNewest) {
     await note('protocol', async () => (await simple('fine').streamEvents({}, { version: 'v3' })).output);
     await note('handled', () => row({ ask: [asks('down'), { errorHandler: asks('fine') }] }).invoke({}));
+    const never = () => new Promise(() => {});
+    await note('timedOut', () =>
+      row({ slow: [never, { timeout: 20 }] })
+        .invoke({})
+        .catch((error) => error.name),
+    );
+    await note('stopped', () =>
+      row({ slow: [never, { timeout: 60_000 }] })
+        .invoke({}, { signal: AbortSignal.timeout(200) })
+        .catch(() => {}),
+    );
   }
 
   const controller = new AbortController();
@@ -168,6 +179,11 @@ describe.each([
   test.each(['invoke', 'stream', 'streamEvents'])('%s is one invocation, with no internal node', (method) => {
     expect(outline(seen[method])).toEqual(ONE_RUN);
     expect(invocationsOf(seen[method])).toHaveLength(1);
+  });
+
+  test.runIf(input.isNewest)("a node's own timeout is no cancellation, but an abort of its graph is", () => {
+    const types = run.spans.filter(({ name }) => name === 'slow').map(({ attributes }) => attributes['error.type']);
+    expect(types).toEqual(['timeout', 'cancelled']);
   });
 
   test('each input of a batch is an invocation', () => {

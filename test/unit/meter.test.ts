@@ -6,7 +6,7 @@ import { Counts } from '../../src/sdk/metric-counts.ts';
 import { StreamMeter } from '../../src/stream/meter.ts';
 
 /** Each step is a hold by the consumer, then a wait for the source, then a chunk. */
-function play(steps, { thenHold = 0, thenWait } = {}) {
+function play(steps, { thenHold = 0, thenWait, isBuffered } = {}) {
   let at = 1000;
   const meter = new StreamMeter(at);
   for (const { hold = 0, wait = 0, output = true, text = output } of steps) {
@@ -15,7 +15,7 @@ function play(steps, { thenHold = 0, thenWait } = {}) {
   }
   at += thenHold;
   if (thenWait !== undefined) meter.pulled(at);
-  const figures = meter.stop(at + (thenWait ?? 0));
+  const figures = meter.stop(at + (thenWait ?? 0), isBuffered);
   const sampled = [...Array(meter.gaps.count).keys()]
     .filter((index) => !meter.gaps.isInflated(index))
     .map((index) => meter.gaps.at(index));
@@ -132,4 +132,12 @@ test('gaps of 2, 5, 20 and 200 ms fall in different buckets', () => {
   const counts = new Counts(INSTRUMENTS.gap.buckets);
   for (const ms of [2, 5, 20, 200]) counts.record(ms / 1000);
   expect(counts.buckets.filter(Boolean)).toEqual([1, 1, 1, 1]);
+});
+
+test.each([
+  [1500, true],
+  [50, undefined],
+])('behind buffers, a consumer that starts %i ms late has consumerBound %s', (hold, consumerBound) => {
+  const steps = [...times(10, { wait: 5 }), { hold }, ...times(50, { wait: 5 })];
+  expect(play(steps, { isBuffered: true }).consumerBound).toBe(consumerBound);
 });

@@ -5,7 +5,7 @@ import { settings } from '../config/settings.ts';
 import { attemptIn, withoutAttempt } from '../lifecycle/active-attempt.ts';
 import type { Attempt } from '../lifecycle/attempt.ts';
 import type { CallRequest } from '../lifecycle/call.ts';
-import { ABANDONED, CONSUMER_CLOSED, endingOfError, endingOfSignal, type Ending } from '../lifecycle/ending.ts';
+import { ABANDONED, CONSUMER_CLOSED, endingOfThrow, type Ending } from '../lifecycle/ending.ts';
 import { Operation } from '../lifecycle/operation.ts';
 import { originIn } from '../lifecycle/scope.ts';
 import { now } from '../support/clock.ts';
@@ -71,9 +71,8 @@ export class AiOperation extends Operation {
     return attempt;
   }
 
-  /** An abort throws whatever reason the app gave it, so the signal has the first word. */
   endingOf(error: unknown): Ending {
-    return endingOfSignal(this.source.signal) ?? endingOfError(error);
+    return endingOfThrow(error, this.source.signal);
   }
 
   /** Ends the operation, and for the same reason any call that is still open. */

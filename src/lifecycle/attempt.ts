@@ -4,7 +4,7 @@ import type { Watcher } from '../stream/tap.ts';
 import { withAttempt } from './active-attempt.ts';
 import { settleAccounts, type AdapterReport } from './call-accounts.ts';
 import { Call, type CallRequest } from './call.ts';
-import { CONSUMER_CLOSED, endingOfError, endingOfSignal, FINISHED, type Ending } from './ending.ts';
+import { CONSUMER_CLOSED, endingOfThrow, FINISHED, type Ending } from './ending.ts';
 import { announce } from './listeners.ts';
 import type { Operation } from './operation.ts';
 import { originIn, type Origin } from './scope.ts';
@@ -121,7 +121,7 @@ export class Attempt implements Watcher {
 
   failed(error: unknown, at: number): void {
     if (this.ending) return;
-    const ending = endingOfSignal(this.plan.request.signal) ?? endingOfError(error);
+    const ending = endingOfThrow(error, this.plan.request.signal);
     // Adapters wrap errors, so the wire knows the reason better.
     const onWire = this.lastCall.ending;
     const isBlurred = ending.termination === 'error' && onWire?.termination === 'error';

@@ -69,3 +69,8 @@ export function explainAbort(signal: AbortSignal, meaning: () => Ending): void {
 export function endingOfSignal(signal: AbortSignal | undefined): Ending | undefined {
   return signal?.aborted ? (abortMeanings.get(signal)?.() ?? SIGNALLED) : undefined;
 }
+
+/** An abort throws whatever reason the app gave it, so the signal has the first word. */
+export function endingOfThrow(error: unknown, signal: AbortSignal | undefined): Ending {
+  return endingOfSignal(signal) ?? endingOfError(error);
+}

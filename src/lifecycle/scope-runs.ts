@@ -5,7 +5,7 @@ import { guarded } from '../support/log.ts';
 import { runIn } from '../support/otel.ts';
 import { isThenable } from '../support/thenable.ts';
 import { fields } from '../wire/json.ts';
-import { endingOfError, endingOfSignal, FINISHED } from './ending.ts';
+import { endingOfThrow, FINISHED } from './ending.ts';
 import { abandonWith } from './open-work.ts';
 import { ScopeRun, scopeIn, withScope, type Metadata, type Scope } from './scope.ts';
 
@@ -82,7 +82,7 @@ export function runScope<T>(run: ScopeRun, body: () => T, signal?: AbortSignal):
   const fail = (error: unknown): never => {
     guarded('reading an error', () => {
       if (isControlFlow(error)) run.end(FINISHED);
-      else run.end(endingOfSignal(signal) ?? endingOfError(error), error);
+      else run.end(endingOfThrow(error, signal), error);
     });
     throw error;
   };

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { roundToMicrosecond } from '../support/clock.ts';
 import { logFault } from '../support/log.ts';
 import { PRODUCT_NAME, PRODUCT_VERSION } from '../support/product.ts';
+import { isThenable } from '../support/thenable.ts';
 import type { Activity } from './activity.ts';
 import type { Attempt } from './attempt.ts';
 import { cacheStats, costUsage, errorInfo, fallbackData, known, streamStats, tokenUsage } from './event-data.ts';
@@ -192,8 +193,7 @@ function emit<Type extends LifecycleEventType>(
 function deliver(sink: Sink, event: LifecycleEvent): void {
   try {
     const result = sink.emit(event);
-    if (typeof (result as PromiseLike<unknown> | undefined)?.then === 'function')
-      Promise.resolve(result).catch(logSinkFault);
+    if (isThenable(result)) Promise.resolve(result).catch(logSinkFault);
   } catch (error) {
     logSinkFault(error);
   }

@@ -1,5 +1,6 @@
 import { isMainThread } from 'node:worker_threads';
 import { settings } from '../config/settings.ts';
+import { defineHidden } from '../instrumentation/wrap.ts';
 import { endForShutdown } from '../lifecycle/open-work.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
@@ -41,6 +42,5 @@ function keepLastAtExit(last: () => void): void {
     return this;
   }
   emitter.on('exit', last);
-  for (const method of ['on', 'addListener'])
-    Object.defineProperty(process, method, { value, writable: true, configurable: true });
+  for (const method of ['on', 'addListener']) defineHidden(process, method, value);
 }

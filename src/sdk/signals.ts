@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
+import { defineHidden } from '../instrumentation/wrap.ts';
 import { guarded } from '../support/log.ts';
 
 /** The last is what nodemon restarts with. */
@@ -59,7 +60,7 @@ export function beforeFatalSignal(lastWork: () => void): void {
     const original: (event: string) => unknown = emitter[method];
     const value = (event: string, ...rest: []): unknown =>
       standingBy.has(event) && !isSwapping ? none() : original.call(process, event, ...rest);
-    Object.defineProperty(process, method, { value, writable: true, configurable: true });
+    defineHidden(process, method, value);
   }
 
   // A process that signals itself dies on that line. A listener would let it run on, perhaps to a clean exit.

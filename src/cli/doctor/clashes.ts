@@ -18,13 +18,19 @@ export function checkClashes(installed: readonly InstalledPackage[]): Finding[] 
   return findings.length > 0 ? findings : [{ level: 'ok', text: 'None found.' }];
 }
 
+/** The copies of a package, or none if they are all of one version. */
+function clashingCopies(installed: readonly InstalledPackage[], packageName: string): InstalledPackage[] {
+  const copies = installed.filter(({ name }) => name === packageName);
+  return new Set(copies.map(({ version }) => version)).size > 1 ? copies : [];
+}
+
 function describeCopies(copies: readonly InstalledPackage[]): string {
   return copies.map(({ version, location }) => `${version} (${location})`).join(', ');
 }
 
 function apiCopies(installed: readonly InstalledPackage[]): Finding[] {
-  const copies = installed.filter(({ name }) => name === '@opentelemetry/api');
-  if (new Set(copies.map(({ version }) => version)).size <= 1) return [];
+  const copies = clashingCopies(installed, '@opentelemetry/api');
+  if (copies.length === 0) return [];
   const text = `@opentelemetry/api is installed in several versions: ${describeCopies(copies)}.`;
   if (copies.some(({ version }) => compareVersions(version, FIRST_UNSERVED_API) >= 0)) {
     return [
@@ -41,8 +47,8 @@ function apiCopies(installed: readonly InstalledPackage[]): Finding[] {
 }
 
 function ownCopies(installed: readonly InstalledPackage[]): Finding[] {
-  const copies = installed.filter(({ name }) => name === 'streamscope');
-  if (new Set(copies.map(({ version }) => version)).size <= 1) return [];
+  const copies = clashingCopies(installed, 'streamscope');
+  if (copies.length === 0) return [];
   return [
     {
       level: 'fail',

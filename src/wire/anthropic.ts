@@ -1,7 +1,7 @@
 import { amount, count, fields, items, name, type Fields } from './json.ts';
 import {
+  blockMessages,
   contentParts,
-  messageList,
   textParts,
   toolCallPart,
   toolResponsePart,
@@ -56,9 +56,7 @@ export const anthropicMessages: Wire = {
 
   prompt: (body) => ({
     system: contentParts(fields(body).system),
-    messages: messageList(fields(body).messages, ({ content }) =>
-      Array.isArray(content) ? items(content).map(fields).flatMap(blockParts) : textParts(content),
-    ),
+    messages: blockMessages(fields(body).messages, blockParts),
   }),
 };
 

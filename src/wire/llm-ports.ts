@@ -1,9 +1,9 @@
 // What a Registry's adapters yield and return. A patched client under the adapter tells more, and then stands instead.
 import { jsonText } from '../support/text.ts';
-import { amount, count, fields, items, type Fields } from './json.ts';
+import { amount, count, fields, type Fields } from './json.ts';
 import {
+  blockMessages,
   contentParts,
-  messageList,
   textParts,
   toolCallPart,
   toolResponsePart,
@@ -21,9 +21,7 @@ const portRequest: Omit<Wire, 'read'> = {
   }),
   prompt: (body) => ({
     system: textParts(fields(body).instructions),
-    messages: messageList(fields(body).messages, ({ content }) =>
-      Array.isArray(content) ? items(content).map(fields).flatMap(blockParts) : textParts(content),
-    ),
+    messages: blockMessages(fields(body).messages, blockParts),
   }),
 };
 

@@ -1,5 +1,5 @@
 // Messages in the form of the GenAI conventions. Media has a part that names its kind and holds no data.
-import { fields, items, name } from './json.ts';
+import { fields, items, name, type Fields } from './json.ts';
 
 export type Part =
   | { type: 'text' | 'reasoning'; content: string }
@@ -49,6 +49,13 @@ export function toolResult(content: unknown): unknown {
 }
 
 /** Converts a list of `{ role, … }` objects. */
-export function messageList(list: unknown, partsOf: (message: Readonly<Record<string, unknown>>) => Part[]): Message[] {
+export function messageList(list: unknown, partsOf: (message: Fields) => Part[]): Message[] {
   return items(list).map((entry) => ({ role: name(fields(entry).role) ?? 'user', parts: partsOf(fields(entry)) }));
+}
+
+/** Converts messages whose content is a string, or a list of blocks in the format's own form. */
+export function blockMessages(list: unknown, partsOfBlock: (block: Fields) => Part[]): Message[] {
+  return messageList(list, ({ content }) =>
+    Array.isArray(content) ? content.map(fields).flatMap(partsOfBlock) : textParts(content),
+  );
 }

@@ -1,7 +1,7 @@
 // What the models of Vercel's AI SDK yield and return, in versions 2 to 4 of its provider specification.
 import { amount, count, fields, items, name, type Fields } from './json.ts';
 import {
-  messageList,
+  blockMessages,
   omittedPart,
   textParts,
   toolCallPart,
@@ -147,9 +147,7 @@ function readBilling({ openai, gateway, openrouter }: Fields, reading: Reading):
 /** Telemetry events have `instructions` and `messages`. A model gets both as one `prompt`. */
 function readPrompt(body: unknown): Prompt {
   const { instructions, messages, prompt } = fields(body);
-  const all = messageList(messages ?? prompt, ({ content }) =>
-    Array.isArray(content) ? items(content).map(fields).flatMap(toParts) : textParts(content),
-  );
+  const all = blockMessages(messages ?? prompt, toParts);
   const leading = all.findIndex(({ role }) => role !== 'system');
   const system = all.splice(0, leading === -1 ? all.length : leading).flatMap(({ parts }) => parts);
   const given = [instructions].flat().flatMap((entry) => textParts(fields(entry).content ?? entry));

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { CapturePolicy } from '../config/capture-policy.ts';
 import { settings } from '../config/settings.ts';
-import { now } from '../support/clock.ts';
+import { epochOffsetMs, now } from '../support/clock.ts';
 import { activeContext } from '../support/otel.ts';
 import { Activity, type Source } from './activity.ts';
 import { attemptIn } from './active-attempt.ts';
@@ -52,7 +52,7 @@ export class Operation extends Activity {
     this.plan = plan;
     this.isDirect = isDirect;
     this.outerAttempt = outer;
-    this.epochOffsetMs = outer?.operation.epochOffsetMs ?? Date.now() - at;
+    this.epochOffsetMs = outer?.operation.epochOffsetMs ?? epochOffsetMs();
     if (isDirect) this.startedAt = at;
     else {
       this.begin(plan.source, at);

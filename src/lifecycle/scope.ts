@@ -1,5 +1,5 @@
 import { createContextKey, type Context, type Span } from '@opentelemetry/api';
-import { now } from '../support/clock.ts';
+import { epochOffsetMs, now } from '../support/clock.ts';
 import { activeContext } from '../support/otel.ts';
 import type { Ending } from './ending.ts';
 import { announce } from './listeners.ts';
@@ -64,7 +64,7 @@ export class ScopeRun implements OpenWork {
   readonly subject: ScopeSubject;
   readonly scope: Scope | undefined;
   readonly startedAt = now();
-  readonly epochOffsetMs = Date.now() - this.startedAt;
+  readonly epochOffsetMs = epochOffsetMs();
   /** What the scope's body runs in. The span listener adds its span. */
   context: Context;
   span: Span | undefined;

@@ -1,9 +1,24 @@
 // Imported, not the global, so that an app's fake timers do not bend the figures.
 import { performance } from 'node:perf_hooks';
 
+/** A smaller difference is `Date.now()`'s rounding or drift. A larger one is a clock that was set, or a machine that slept. */
+const CLOCK_STEP_MS = 20;
+let offsetMs = performance.timeOrigin;
+
 /** The one monotonic clock, in fractional milliseconds. */
 export function now(): number {
   return performance.now();
+}
+
+/** Added to a time from `now`, this gives the time of day. It stays the same until the system's clock jumps. */
+export function epochOffsetMs(): number {
+  const before = now();
+  const timeOfDay = Date.now();
+  const isBehind = timeOfDay < before + offsetMs - CLOCK_STEP_MS;
+  // The clock is read again, since the process may have been paused between the two readings.
+  const isAhead = timeOfDay > before + offsetMs + CLOCK_STEP_MS && timeOfDay > now() + offsetMs + CLOCK_STEP_MS;
+  if (isBehind || isAhead) offsetMs = timeOfDay - before;
+  return offsetMs;
 }
 
 export function roundToMicrosecond(ms: number): number {

@@ -62,8 +62,8 @@ await bundle('src/index.ts', {
   outfile: 'dist/index.js',
   define: {
     ...REQUIRE_BASE,
-    BUNDLED_LOADER_THREAD: await threadSource('src/instrumentation/loader-thread.ts', 'esm'),
-    BUNDLED_SENDER_THREAD: await threadSource('src/sdk/sender-thread.ts', 'cjs'),
+    BUNDLED_LOADER_THREAD: await threadSource('src/instrumentation/loader/loader-thread.ts', 'esm'),
+    BUNDLED_SENDER_THREAD: await threadSource('src/sdk/export/sender-thread.ts', 'cjs'),
   },
   // A second copy, such as one inside an app's bundle, hands out the first one's state.
   footer: { js: `module.exports = globalThis[Symbol.for('${name}@${version}')] ??= module.exports;` },

@@ -1,5 +1,5 @@
 // What the dashboard shows: a row for each question that the engineer on call asks.
-import type { Termination } from '../../src/lifecycle/ending.ts';
+import type { Termination } from '../../src/core/ending.ts';
 import { INSTRUMENTS } from '../../src/semconv/instruments.ts';
 import { ATTR } from '../../src/semconv/names.ts';
 import type { Search } from './jaeger-links.ts';

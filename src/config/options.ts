@@ -1,5 +1,5 @@
-import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel } from './capture-policy.ts';
-import { parsePriceList, type ModelPrices, type PriceList } from './prices.ts';
+import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel } from '../capture/policy.ts';
+import { parsePriceList, type ModelPrices, type PriceList } from '../pricing/prices.ts';
 
 export type Redactor = (text: string) => string;
 

@@ -1,5 +1,5 @@
 import { warnOnce } from '../support/log.ts';
-import type { CapturePolicy } from './capture-policy.ts';
+import type { CapturePolicy } from '../capture/policy.ts';
 import { readEnvironment } from './environment.ts';
 import { parseOptions, type Options, type OptionValues } from './options.ts';
 

@@ -1,9 +1,9 @@
 import { isSdkDisabled } from '../config/environment.ts';
-import { Operation } from '../lifecycle/operation.ts';
-import { originIn } from '../lifecycle/scope.ts';
-import { LazyOperation } from '../lifecycle/watch.ts';
-import { tapReadable } from '../stream/tap-readable.ts';
-import { tap } from '../stream/tap.ts';
+import { Operation } from '../core/operation.ts';
+import { originIn } from '../core/scope.ts';
+import { LazyOperation } from './watch.ts';
+import { tapReadable } from './tap-readable.ts';
+import { tap } from './tap.ts';
 import { anthropicMessages } from '../wire/anthropic.ts';
 import { bedrockConverse } from '../wire/bedrock.ts';
 import { customWire, type ChunkFacts } from '../wire/custom.ts';

@@ -1,5 +1,5 @@
 import { name } from '../wire/json.ts';
-import { DOMAINS_OF_PROVIDER } from './providers.ts';
+import { DOMAINS_OF_PROVIDER } from '../wire/providers.ts';
 
 /** Vercel's AI SDK names a model's provider as `package.api`. These differ from our names in more than the API. */
 const PROVIDER_OF_AI_PREFIX: readonly (readonly [RegExp, string])[] = [

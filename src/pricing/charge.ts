@@ -1,4 +1,4 @@
-import type { ModelPrices } from '../config/prices.ts';
+import type { ModelPrices } from './prices.ts';
 import type { Usage } from '../wire/usage.ts';
 
 export interface Charge {

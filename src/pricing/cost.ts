@@ -1,4 +1,4 @@
-import type { ModelPrices } from '../config/prices.ts';
+import type { ModelPrices } from './prices.ts';
 import { settings } from '../config/settings.ts';
 import type { Reading } from '../wire/reading.ts';
 import { applyPrices, type Charge } from './charge.ts';

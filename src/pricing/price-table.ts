@@ -1,7 +1,7 @@
 // The offline table of `@pydantic/genai-prices`. Its network update is never called.
 import type * as GenaiPrices from '@pydantic/genai-prices';
 import { createRequire } from 'node:module';
-import type { ModelPrices } from '../config/prices.ts';
+import type { ModelPrices } from './prices.ts';
 import type { Usage } from '../wire/usage.ts';
 import { applyPrices, type Charge } from './charge.ts';
 

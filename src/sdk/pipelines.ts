@@ -28,10 +28,10 @@ import { positiveVariable, variable } from '../config/environment.ts';
 import { guarded } from '../support/log.ts';
 import type { MetricCounts } from './metric-counts.ts';
 import { CountsProducer } from './metric-producer.ts';
-import type { Destinations, Signal } from './otlp-target.ts';
-import type { Parcel } from './sender-protocol.ts';
-import { serializerOf } from './serializers.ts';
-import { SpanQueue } from './span-queue.ts';
+import type { Destinations, Signal } from './export/otlp-target.ts';
+import type { Parcel } from './export/sender-protocol.ts';
+import { serializerOf } from './export/serializers.ts';
+import { SpanQueue } from './export/span-queue.ts';
 
 type Post = (parcel: Parcel) => void;
 

@@ -4,22 +4,22 @@ import type { SpanProcessor } from '@opentelemetry/sdk-trace';
 import { isMainThread } from 'node:worker_threads';
 import { positiveVariable, variable } from '../config/environment.ts';
 import { settings } from '../config/settings.ts';
-import { listen } from '../lifecycle/listeners.ts';
+import { listen } from '../core/host.ts';
 import { MAX_CHUNK_EVENTS } from '../semconv/chunk-events.ts';
 import { destination } from '../semconv/destination.ts';
 import { now } from '../support/clock.ts';
 import { warnOnce } from '../support/log.ts';
 import { globalSdk, otelGlobals } from '../support/otel.ts';
 import { throttled } from '../support/timers.ts';
-import { guardExit } from './exit.ts';
+import { guardExit } from './exit/exit.ts';
 import { traceRequestsOnceServing } from './incoming-requests.ts';
 import { MetricCounts } from './metric-counts.ts';
-import { destinationsOf } from './otlp-target.ts';
+import { destinationsOf } from './export/otlp-target.ts';
 import { logProcessors, metricPipeline, tracePipeline } from './pipelines.ts';
-import { receiveFromWorkers, relayToMainThread } from './relay.ts';
+import { receiveFromWorkers, relayToMainThread } from './export/relay.ts';
 import { detectResource } from './resource.ts';
-import type { Parcel } from './sender-protocol.ts';
-import { Sender } from './sender.ts';
+import type { Parcel } from './export/sender-protocol.ts';
+import { Sender } from './export/sender.ts';
 import { silenceVendorTracers } from './vendor-tracers.ts';
 
 export interface RunningSdk {

@@ -1,12 +1,12 @@
 // Lifecycle → span attributes. An unknown figure sets none.
 import { SpanStatusCode, type Attributes, type AttributeValue, type HrTime, type Span } from '@opentelemetry/api';
-import type { CapturePolicy } from '../config/capture-policy.ts';
-import type { Activity } from '../lifecycle/activity.ts';
-import type { Call } from '../lifecycle/call.ts';
-import { releaseErrorMessage } from '../lifecycle/content.ts';
-import type { Ending } from '../lifecycle/ending.ts';
-import type { Failure } from '../lifecycle/failure.ts';
-import type { Scope } from '../lifecycle/scope.ts';
+import type { CapturePolicy } from '../capture/policy.ts';
+import type { Activity } from '../core/response.ts';
+import type { Call } from '../core/call.ts';
+import { releaseErrorMessage } from '../capture/content.ts';
+import type { Ending } from '../core/ending.ts';
+import type { Failure } from '../core/failure.ts';
+import type { Scope } from '../core/scope.ts';
 import { roundToMicrosecond } from '../support/clock.ts';
 import type { Usage } from '../wire/usage.ts';
 import { ATTR } from './names.ts';

@@ -1,6 +1,6 @@
 import type { Attributes, Span } from '@opentelemetry/api';
 import { settings } from '../config/settings.ts';
-import type { Activity } from '../lifecycle/activity.ts';
+import type { Activity } from '../core/response.ts';
 import { roundToMicrosecond } from '../support/clock.ts';
 import { warnOnce } from '../support/log.ts';
 import { spanTime } from './attributes.ts';

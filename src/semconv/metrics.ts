@@ -1,8 +1,8 @@
 // Lifecycle → metric samples. They are recorded whether or not the span is sampled.
-import type { Attempt } from '../lifecycle/attempt.ts';
-import type { Call } from '../lifecycle/call.ts';
-import type { Listener } from '../lifecycle/listeners.ts';
-import type { StreamFigures, StreamMeter } from '../stream/meter.ts';
+import type { Attempt } from '../core/attempt.ts';
+import type { Call } from '../core/call.ts';
+import type { Listener } from '../core/host.ts';
+import type { StreamFigures, StreamMeter } from '../meter/stream-meter.ts';
 import { currentRecorder } from './destination.ts';
 import { INSTRUMENTS, type Instrument } from './instruments.ts';
 import { Labels } from './labels.ts';

@@ -1,13 +1,13 @@
 // Lifecycle → spans.
 import { SpanKind, trace, type Attributes, type Context, type Span } from '@opentelemetry/api';
 import { settings } from '../config/settings.ts';
-import type { Activity } from '../lifecycle/activity.ts';
-import type { Attempt } from '../lifecycle/attempt.ts';
-import type { Call } from '../lifecycle/call.ts';
-import { fallbackData } from '../lifecycle/event-data.ts';
-import type { Listener } from '../lifecycle/listeners.ts';
-import type { Operation } from '../lifecycle/operation.ts';
-import type { ScopeRun } from '../lifecycle/scope.ts';
+import type { Activity } from '../core/response.ts';
+import type { Attempt } from '../core/attempt.ts';
+import type { Call } from '../core/call.ts';
+import { fallbackData } from '../events/sinks/event-data.ts';
+import type { Listener } from '../core/host.ts';
+import type { Operation } from '../core/operation.ts';
+import type { ScopeRun } from '../core/scope.ts';
 import {
   exceptionAttributes,
   identityAttributes,

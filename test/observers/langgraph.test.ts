@@ -1,6 +1,6 @@
 // Real graphs that know nothing of streamscope, with the real ChatOpenAI.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { langgraph } from '../../src/instrumentation/langgraph.ts';
+import { langgraph } from '../../src/instrumentation/frameworks/langgraph/library.ts';
 import { runApp } from '../support/run-app.ts';
 import { CANARY } from '../support/wires/sse.ts';
 import { completions, failures, nodeEnds, outline, tokens } from './events.ts';

@@ -1,8 +1,8 @@
 import { array, assert, constantFrom, integer, property, string } from 'fast-check';
 import { expect, test } from 'vitest';
-import { Preview } from '../../src/lifecycle/content.ts';
-import { describeFailure } from '../../src/lifecycle/failure.ts';
-import { redactSecrets } from '../../src/lifecycle/redact.ts';
+import { Preview } from '../../src/capture/content.ts';
+import { describeFailure } from '../../src/core/failure.ts';
+import { redactSecrets } from '../../src/capture/redact.ts';
 
 // The keys are built from parts, so that no secret scanner takes them for real ones.
 const SECRETS = [

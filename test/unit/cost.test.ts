@@ -2,7 +2,7 @@ import { calcPrice, waitForUpdate } from '@pydantic/genai-prices';
 import { assert, constantFrom, integer, property, record } from 'fast-check';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { parsePriceList } from '../../src/config/prices.ts';
+import { parsePriceList } from '../../src/pricing/prices.ts';
 import { configure } from '../../src/config/settings.ts';
 import { costOf } from '../../src/pricing/cost.ts';
 import { scratchDirectory } from '../support/scratch.ts';

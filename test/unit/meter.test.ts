@@ -3,7 +3,7 @@ import { array, assert, boolean, integer, property, record } from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { INSTRUMENTS } from '../../src/semconv/instruments.ts';
 import { Counts } from '../../src/sdk/metric-counts.ts';
-import { StreamMeter } from '../../src/stream/meter.ts';
+import { StreamMeter } from '../../src/meter/stream-meter.ts';
 
 /** Each step is a hold by the consumer, then a wait for the source, then a chunk. */
 function play(steps, { thenHold = 0, thenWait, isBuffered } = {}) {

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { SendQueue } from '../../src/sdk/send-queue.ts';
+import { SendQueue } from '../../src/sdk/export/send-queue.ts';
 
 const SENT = { status: 'sent', rejected: 0 };
 const DOWN = { status: 'retry', cause: 'ECONNREFUSED' };

@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { positiveVariable, readEnvironment } from '../../src/config/environment.ts';
-import { destinationsOf } from '../../src/sdk/otlp-target.ts';
+import { destinationsOf } from '../../src/sdk/export/otlp-target.ts';
 
 const STANDARD = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT';
 

@@ -2,8 +2,8 @@ import { array, assert, constantFrom, dictionary, jsonValue, letrec, oneof, prop
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { PERMISSIVE_CAPTURE_POLICY } from '../../src/config/capture-policy.ts';
-import { CapturedMessages } from '../../src/lifecycle/captured-messages.ts';
+import { PERMISSIVE_CAPTURE_POLICY } from '../../src/capture/policy.ts';
+import { CapturedMessages } from '../../src/capture/messages.ts';
 import { anthropicMessages } from '../../src/wire/anthropic.ts';
 import { gemini, geminiEmbeddings } from '../../src/wire/gemini.ts';
 import { portChat, portResult, portStructured, portText } from '../../src/wire/llm-ports.ts';

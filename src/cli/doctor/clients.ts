@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { LIBRARIES } from '../../instrumentation/libraries.ts';
 import type { Library } from '../../instrumentation/library.ts';
-import { isTooOld, patchPackage } from '../../instrumentation/patcher.ts';
+import { isTooOld, patchPackage } from '../../instrumentation/loader/patcher.ts';
 import { compareVersions, type Finding } from './finding.ts';
 import type { InstalledPackage } from './installed.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { readManifest } from '../../instrumentation/hooked-files.ts';
+import { readManifest } from '../../instrumentation/loader/hooked-files.ts';
 
 export interface InstalledPackage {
   readonly name: string;

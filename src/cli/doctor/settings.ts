@@ -1,6 +1,6 @@
 import { isSdkDisabled, OPTION_OF_VARIABLE, readEnvironment, variable } from '../../config/environment.ts';
 import { DEFAULTS } from '../../config/settings.ts';
-import { displayUrl } from '../../sdk/otlp-target.ts';
+import { displayUrl } from '../../sdk/export/otlp-target.ts';
 import { compareVersions, type Finding } from './finding.ts';
 
 const OLDEST_NODE = '20.20.0';

@@ -1,10 +1,10 @@
 import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@opentelemetry/sdk-trace';
 import { cleanOtelVariables } from '../../config/environment.ts';
 import { PRODUCT_NAME } from '../../support/product.ts';
-import { destinationsOf, displayUrl, type OtlpTarget } from '../../sdk/otlp-target.ts';
+import { destinationsOf, displayUrl, type OtlpTarget } from '../../sdk/export/otlp-target.ts';
 import { detectResource } from '../../sdk/resource.ts';
-import { serializerOf } from '../../sdk/serializers.ts';
-import { createSend, type SendResult } from '../../sdk/transport.ts';
+import { serializerOf } from '../../sdk/export/serializers.ts';
+import { createSend, type SendResult } from '../../sdk/export/transport.ts';
 import type { Finding } from './finding.ts';
 
 const TIMEOUT_MS = 5000;

@@ -1,0 +1,149 @@
+// Our telemetry integration for Vercel's AI SDK. It needs no patch, so it works in a bundle too.
+import { createContextKey } from '@opentelemetry/api';
+import { CONSUMER_CLOSED, endingOfSignal, FINISHED, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
+import { abandonWith } from '../../../core/open-work.ts';
+import { ScopeRun } from '../../../core/scope.ts';
+import { runWatched, watchResult } from '../../watch.ts';
+import { now } from '../../../support/clock.ts';
+import { guarded } from '../../../support/log.ts';
+import { activeContext } from '../../../support/otel.ts';
+import { fields, name, type Fields } from '../../../wire/json.ts';
+import { contextUnder, endAttempt, runModelCall } from './model-call.ts';
+import { AiOperation, type CallSite } from './operation.ts';
+import { patching } from '../../wrap.ts';
+
+type Execution = Fields & { execute(): PromiseLike<unknown> };
+
+export const CALL_SITE_KEY = createContextKey('streamscope.ai-call-site');
+const OURS = Symbol.for('streamscope.ai-telemetry');
+/** Versions before 7 send no such id, and are left alone. */
+const OPERATION_ID = /^ai\.((?:stream|generate)(?:Text|Object)|embed|embedMany)$/;
+
+const operations = new Map<unknown, AiOperation>();
+
+export const integration = {
+  [OURS]: true,
+
+  /** The library reads this once for each call and holds it while it may report, so its collection means abandonment. */
+  get onStart(): (event: Fields) => void {
+    const hook = (event: Fields): void => guarded('starting an operation', () => startOperation(event, hook));
+    return hook;
+  },
+
+  executeLanguageModelCall(event: Execution): PromiseLike<unknown> {
+    const operation = operations.get(event.callId);
+    return operation ? runModelCall(operation, event, event, event.execute) : event.execute();
+  },
+
+  executeTool(event: Execution): PromiseLike<unknown> {
+    const operation = operations.get(event.callId);
+    return operation ? runTool(operation, event) : event.execute();
+  },
+
+  onObjectStepStart: forUnwatchedModel((operation, event) => {
+    const settings = {
+      ...objectSettings.get(operation),
+      messages: event.promptMessages,
+      responseFormat: { type: 'json' },
+    };
+    operation.startModelCall(event, settings).firstCall.dropMeter();
+    // No hook shows the chunks of `streamObject`.
+    operation.dropMeter();
+  }),
+
+  onObjectStepEnd: forUnwatchedModel(({ attempt }, event) => {
+    if (!attempt) return;
+    const content = [
+      { type: 'reasoning', text: event.reasoning },
+      { type: 'text', text: event.objectText },
+    ];
+    attempt.received({ ...event, content }, now());
+    endAttempt(attempt, now());
+  }),
+
+  onEmbedStart: forUnwatchedModel((operation, event) => {
+    // No hook reports a failed try. The next one has the same values, and counts as a resend.
+    const batch = operation.plan.method === 'embed' ? undefined : event.values;
+    const tried = operation.attemptsByKey.get(batch);
+    if (tried) tried.firstCall.resendCount++;
+    const attempt = tried ?? operation.startModelCall(event, undefined);
+    operation.attemptsByKey.set(batch, attempt).set(event.embedCallId, attempt);
+  }),
+
+  onEmbedEnd: forUnwatchedModel((operation, event) => {
+    const attempt = operation.attemptsByKey.get(event.embedCallId);
+    if (!attempt) return;
+    attempt.received(event, now());
+    endAttempt(attempt, now());
+  }),
+
+  onEnd: forOperation((operation, { error }) => {
+    if (error) fail(operation, error);
+    else if (!operation.site?.endsWithResult) operation.stop(FINISHED);
+  }),
+  onError: forOperation((operation, { error }) => fail(operation, error)),
+  onAbort: forOperation((operation, { reason }) => {
+    const timedOut = fields(reason).name === 'TimeoutError';
+    operation.stop(endingOfSignal(operation.source.signal) ?? (timedOut ? TIMED_OUT : SIGNALLED));
+  }),
+};
+
+/** The settings of an object call come only with its first event. */
+const objectSettings = new WeakMap<AiOperation, Fields>();
+
+export function isOurs(candidate: unknown): boolean {
+  return OURS in fields(candidate);
+}
+
+function startOperation(event: Fields, handle: object): void {
+  const { callId } = event;
+  const method = OPERATION_ID.exec(name(event.operationId) ?? '')?.[1];
+  if (!patching.enabled || !method || callId === undefined) return;
+  const context = activeContext();
+  const nearest = context.getValue(CALL_SITE_KEY) as CallSite | undefined;
+  const site = nearest?.method === method && !nearest.operation ? nearest : undefined;
+  const operation = new AiOperation(method, event, site, context, forgetting(callId));
+  operations.set(callId, operation);
+  if (site) site.operation = operation;
+  if (method.endsWith('Object') && !site?.watchesModel) objectSettings.set(operation, event);
+  abandonWith(handle, operation);
+}
+
+// Apart from `startOperation`, so that the operation holds neither the event nor the handle.
+function forgetting(callId: unknown): () => void {
+  return () => operations.delete(callId);
+}
+
+function forOperation(hook: (operation: AiOperation, event: Fields) => void): (event: unknown) => void {
+  return (event) => {
+    const operation = operations.get(fields(event).callId);
+    if (operation) guarded('following an operation', () => hook(operation, fields(event)));
+  };
+}
+
+function forUnwatchedModel(hook: (operation: AiOperation, event: Fields) => void): (event: unknown) => void {
+  return forOperation((operation, event) => {
+    if (!operation.site?.watchesModel) hook(operation, event);
+  });
+}
+
+function fail(operation: AiOperation, error: unknown): void {
+  const at = now();
+  // The library closes a stream that its consumer has just cancelled, and reports the error that this throws.
+  const { code, message } = fields(error);
+  const isEchoOfCancel = code === 'ERR_INVALID_STATE' && message === 'Invalid state: Controller is already closed';
+  if (isEchoOfCancel && operation.site?.cancelMeansLeaving) return operation.stop(CONSUMER_CLOSED, at);
+  operation.attempt?.failed(error, at);
+  operation.stop(operation.endingOf(error), at);
+}
+
+function runTool(operation: AiOperation, { toolCall, toolCallId, execute }: Execution): PromiseLike<unknown> {
+  const subject = { kind: 'tool' as const, name: name(fields(toolCall).toolName), callId: name(toolCallId) };
+  const run = guarded(
+    'starting a tool',
+    () => new ScopeRun(subject, contextUnder(operation.context, operation.origin.scope)),
+  );
+  if (!run) return execute();
+  const watcher = { failed: (error: unknown): void => run.end(operation.endingOf(error), error) };
+  return watchResult(watcher, Promise.resolve(runWatched(watcher, run.context, execute)), () => run.end(FINISHED));
+}

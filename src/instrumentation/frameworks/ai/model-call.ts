@@ -1,0 +1,117 @@
+// A model call of Vercel's AI SDK: one attempt, which a patched client under the model may claim.
+import { trace, type Context } from '@opentelemetry/api';
+import { withAttempt } from '../../../core/context.ts';
+import type { Attempt } from '../../../core/attempt.ts';
+import { CONSUMER_CLOSED, FINISHED } from '../../../core/ending.ts';
+import { withScope, type Scope } from '../../../core/scope.ts';
+import { runWatched, watchResult } from '../../watch.ts';
+import { tapReadable } from '../../tap-readable.ts';
+import type { Watcher } from '../../tap.ts';
+import { guarded } from '../../../support/log.ts';
+import { activeContext } from '../../../support/otel.ts';
+import { fields, items, type Fields } from '../../../wire/json.ts';
+import { serverOf } from '../../clients/client-stream.ts';
+import { providerAt } from '../../../wire/providers.ts';
+import type { AiOperation } from './operation.ts';
+
+/** The active context, which holds what the app's own integrations put there, with our span and scope in it. */
+export function contextUnder(ours: Context, scope: Scope | undefined): Context {
+  const span = trace.getSpan(ours);
+  const context = span ? trace.setSpan(activeContext(), span) : activeContext();
+  return scope ? withScope(context, scope) : context;
+}
+
+export function runModelCall<T>(
+  operation: AiOperation,
+  model: Fields,
+  body: unknown,
+  execute: () => PromiseLike<T>,
+): PromiseLike<T> {
+  const call = guarded('starting a call', () => new ModelCall(operation, operation.startModelCall(model, body)));
+  if (!call) return execute();
+  const result = runWatched(call, call.callContext, execute);
+  return watchResult(call, Promise.resolve(result), (value, at) => call.resultCame(value, at));
+}
+
+/** The attempt ends as its response has shown. */
+export function endAttempt(attempt: Attempt, at: number): void {
+  attempt.drained(at);
+  attempt.interrupt(FINISHED, at);
+}
+
+class ModelCall implements Watcher {
+  /** Set until the first output, since a lazy model makes its client's request as it is pulled. */
+  sourceContext: Context | undefined;
+  readonly callContext: Context;
+  private readonly operation: AiOperation;
+  private readonly attempt: Attempt;
+  private isStreaming = false;
+
+  constructor(operation: AiOperation, attempt: Attempt) {
+    this.operation = operation;
+    this.attempt = attempt;
+    this.callContext = this.sourceContext = withAttempt(
+      contextUnder(attempt.firstCall.context, operation.origin.scope),
+      attempt,
+    );
+  }
+
+  resultCame(result: unknown, at: number): void {
+    const { request, stream } = fields(result);
+    this.locate(fields(request).url);
+    if (!this.operation.source.streamed) {
+      this.attempt.received(result, at);
+      for (const part of items(fields(result).content)) this.operation.received(part, at);
+      return endAttempt(this.attempt, at);
+    }
+    this.isStreaming = true;
+    // The library expects its instrumentation to put a tapped stream here. It is tried first, as tapping locks.
+    if (Reflect.set(result as object, 'stream', stream))
+      (result as { stream: unknown }).stream = tapReadable(stream as ReadableStream, this);
+    else this.attempt.firstCall.dropMeter();
+  }
+
+  pulled(at: number): void {
+    const { operation, attempt } = this;
+    operation.awaited(at);
+    if (attempt.firstCall.kind === 'provisional') attempt.firstCall.awaited(at);
+  }
+
+  received(part: unknown, at: number): void {
+    // The model makes this part up itself, before the provider has sent anything.
+    if (fields(part).type === 'stream-start' || this.attempt.ending) return;
+    this.attempt.received(part, at);
+    this.operation.received(part, at);
+    if (this.operation.reading.isOutput) this.sourceContext = undefined;
+  }
+
+  drained(at: number): void {
+    endAttempt(this.attempt, at);
+    // Until the next model call the time goes to tools and to the reader, and is no stall.
+    this.operation.meter?.released(at);
+  }
+
+  failed(error: unknown, at: number): void {
+    const { operation, attempt } = this;
+    this.locate(fields(error).url);
+    attempt.failed(error, at);
+    // A stream that throws is never retried, and no hook may follow. Steering aborts one call and goes on, though.
+    const ending = operation.endingOf(error);
+    const isSteered =
+      ending.reason === 'signal' && operation.plan.method === 'streamText' && !operation.source.signal?.aborted;
+    if (this.isStreaming && !isSteered) operation.stop(ending, at);
+  }
+
+  closed(at: number): void {
+    const { operation, attempt } = this;
+    attempt.closed(at);
+    const mayRetry = attempt.ending?.termination === 'error' && operation.plan.method === 'streamText';
+    if (operation.site?.cancelMeansLeaving && !mayRetry) operation.stop(CONSUMER_CLOSED, at);
+  }
+
+  private locate(url: unknown): void {
+    const call = this.attempt.firstCall;
+    const server = call.kind === 'provisional' ? serverOf(url) : undefined;
+    if (server) call.locate(server, providerAt(server));
+  }
+}

@@ -1,0 +1,117 @@
+// A Registry's adapters: each call of one is an attempt.
+import type { ModelPrices } from '../../../pricing/prices.ts';
+import type { Attempt } from '../../../core/attempt.ts';
+import type { AdapterReport } from '../../../core/accounts.ts';
+import { explainAbort, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
+import type { Operation } from '../../../core/operation.ts';
+import { runWatched, watchResult } from '../../watch.ts';
+import { tap } from '../../tap.ts';
+import { guarded } from '../../../support/log.ts';
+import { amount, fields, name } from '../../../wire/json.ts';
+import { portUsage } from '../../../wire/llm-ports.ts';
+import { signalOf } from '../../clients/client-stream.ts';
+import type { Method } from '../../wrap.ts';
+
+type Port = Record<string, Method | undefined>;
+
+export interface Selection {
+  alias: string;
+  modelId: string;
+  adapter: { name?: string };
+  pricing?: ModelPrices & { embeddingPer1M?: number };
+  port?: Port;
+  embeddingsPort?: Port;
+}
+
+const STREAM_COMPLETE_CALLBACK = Symbol.for('llm-ports.streamCompleteCallback');
+
+/** The same selection, with a port whose method for this operation starts an attempt. */
+export function watchSelection(selection: Selection, operation: Operation): Selection {
+  const { method } = operation.plan;
+  const portName = isEmbedding(operation) ? 'embeddingsPort' : 'port';
+  const port = selection[portName];
+  const original = port?.[method];
+  if (!port || typeof original !== 'function') return selection;
+
+  let isStarted = false;
+  const watchedMethod: Method = function (options, ...rest) {
+    // Any other `this` is the Registry's own proxy, by whose identity the adapter finds its context.
+    const send = (given: unknown): unknown => original.call(this === watched ? port : this, given, ...rest);
+    const attempt =
+      isStarted || operation.ending
+        ? undefined
+        : guarded('starting an attempt', () => startAttempt(selection, operation, options));
+    isStarted = true;
+    if (!attempt) return send(options);
+    return operation.source.streamed ? watchStream(attempt, options, send) : watchWhole(attempt, options, send);
+  };
+  // A proxy, so that what the adapter writes to `this` reaches the port. It may not misreport a frozen object's own method.
+  const watched: Port = new Proxy(Object.isFrozen(port) ? Object.create(port) : port, {
+    get: (target, key, receiver) => (key === method ? watchedMethod : Reflect.get(target, key, receiver)),
+  });
+  return { ...selection, [portName]: watched };
+}
+
+function isEmbedding(operation: Operation): boolean {
+  return operation.plan.method.startsWith('generateEmbedding');
+}
+
+function startAttempt(
+  { alias, modelId, adapter, pricing }: Selection,
+  operation: Operation,
+  options: unknown,
+): Attempt {
+  const appSignal = operation.source.signal;
+  const signal = signalOf(fields(options).signal);
+  // The Registry enforces its per-attempt timeout through a signal of its own.
+  if (signal && signal !== appSignal) explainAbort(signal, () => (appSignal?.aborted ? SIGNALLED : TIMED_OUT));
+  const embeds = isEmbedding(operation);
+  const request = {
+    ...operation.source,
+    signal,
+    operationName: embeds ? ('embeddings' as const) : ('chat' as const),
+    provider: name(adapter.name) ?? alias,
+    model: name(modelId),
+  };
+  const prices = embeds && pricing ? { ...pricing, inputPer1M: pricing.embeddingPer1M ?? pricing.inputPer1M } : pricing;
+  return operation.startAttempt(
+    { alias, request, prices, awaitsReport: operation.plan.method !== 'runAgent' },
+    options,
+  );
+}
+
+function watchStream(attempt: Attempt, options: Record<symbol, unknown>, send: (options: unknown) => unknown): unknown {
+  const onComplete = options[STREAM_COMPLETE_CALLBACK] as ((meta: unknown) => unknown) | undefined;
+  const reporting = {
+    ...options,
+    [STREAM_COMPLETE_CALLBACK]: (meta: unknown): unknown => {
+      attempt.report = guarded('reading usage', () => reportOf(meta));
+      return onComplete?.(meta);
+    },
+  };
+  const stream = runWatched(attempt, attempt.sourceContext!, () => send(reporting));
+  return tap(() => (stream as AsyncIterable<unknown>)[Symbol.asyncIterator](), attempt);
+}
+
+function watchWhole(attempt: Attempt, options: unknown, send: (options: unknown) => unknown): Promise<unknown> {
+  const result = runWatched(attempt, attempt.sourceContext!, () => send(options));
+  return watchResult(attempt, Promise.resolve(result), (value, at) => {
+    attempt.report = reportOf(value);
+    attempt.received(value, at);
+    attempt.drained(at);
+  });
+}
+
+function reportOf(meta: unknown): AdapterReport {
+  const { usage, cost, modelId } = fields(meta);
+  const { totalUSD, inputUSD, outputUSD } = fields(cost);
+  const usd = amount(totalUSD);
+  return {
+    usage: portUsage(usage),
+    cost:
+      usd === undefined
+        ? undefined
+        : { usd, inputUsd: amount(inputUSD), outputUsd: amount(outputUSD), source: 'registry' },
+    model: name(modelId),
+  };
+}

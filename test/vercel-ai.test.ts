@@ -1,7 +1,7 @@
 import { build } from 'esbuild';
 import * as fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { providerOfAiModel } from '../src/instrumentation/vercel-ai-providers.ts';
+import { providerOfAiModel } from '../src/wire/providers.ts';
 import { Reading } from '../src/wire/reading.ts';
 import { aiEmbeddings, aiModel, aiOutput } from '../src/wire/vercel-ai.ts';
 import { countsReadFrom, payloadsOf } from './support/any-payload.ts';

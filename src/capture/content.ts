@@ -1,9 +1,7 @@
 // The one gate that text passes on its way out: policy, redaction and size.
-import type { CapturePolicy } from './policy.ts';
-import { settings } from '../config/settings.ts';
 import { guarded } from '../support/log.ts';
 import { firstChars } from '../support/text.ts';
-import type { Failure } from '../core/failure.ts';
+import type { ContentPolicy } from './policy.ts';
 import { redactSecrets } from './redact.ts';
 
 /** The redactor reads this far past a cut, so that a secret which straddles the cut is seen whole. */
@@ -14,12 +12,12 @@ const MAX_PREVIEW_CHARS = 65_536;
 const MAX_ERROR_MESSAGE_CHARS = 2048;
 
 /** At most `maxChars` of `text`, as far as the policy lets it out. A redactor that fails lets nothing out. */
-export function releaseText(text: string, maxChars: number, policy: CapturePolicy): string | undefined {
+export function releaseText(text: string, maxChars: number, policy: ContentPolicy): string | undefined {
   if (policy.content === 'none') return undefined;
   if (policy.content === 'full') return firstChars(text, maxChars);
   const seen = firstChars(text, maxChars + LOOKAHEAD_CHARS);
   const redacted = guarded('the redactor', () => {
-    const result: unknown = (settings().redactor ?? redactSecrets)(seen);
+    const result: unknown = (policy.redactor ?? redactSecrets)(seen);
     if (typeof result !== 'string') throw new TypeError('a redactor returns a string');
     return result;
   });
@@ -28,7 +26,7 @@ export function releaseText(text: string, maxChars: number, policy: CapturePolic
   return firstChars(redacted, Math.min(maxChars, safeChars));
 }
 
-export function releaseErrorMessage({ message }: Failure, policy: CapturePolicy): string | undefined {
+export function releaseErrorMessage({ message }: { message?: string }, policy: ContentPolicy): string | undefined {
   return message ? releaseText(message, MAX_ERROR_MESSAGE_CHARS, policy) : undefined;
 }
 
@@ -36,14 +34,12 @@ export function releaseErrorMessage({ message }: Failure, policy: CapturePolicy)
 export class Preview {
   private text = '';
   private readonly maxChars: number;
-  private readonly policy: CapturePolicy;
 
-  static under(policy: CapturePolicy): Preview | undefined {
+  static under(policy: ContentPolicy): Preview | undefined {
     return policy.content !== 'none' && policy.responsePreviewMaxChars > 0 ? new Preview(policy) : undefined;
   }
 
-  private constructor(policy: CapturePolicy) {
-    this.policy = policy;
+  private constructor(private readonly policy: ContentPolicy) {
     this.maxChars = Math.min(policy.responsePreviewMaxChars, MAX_PREVIEW_CHARS);
   }
 

@@ -1,8 +1,8 @@
-import type { CapturePolicy } from './policy.ts';
 import { jsonText } from '../support/text.ts';
 import type { Message, Part, Prompt } from '../wire/messages.ts';
 import { Transcript } from '../wire/transcript.ts';
 import { LOOKAHEAD_CHARS, releaseText } from './content.ts';
+import type { ContentPolicy } from './policy.ts';
 
 const MAX_PART_CHARS = 16_384;
 const MAX_ATTRIBUTE_CHARS = 65_536;
@@ -17,12 +17,13 @@ export class CapturedMessages {
   output: string | undefined;
   truncated = false;
   readonly transcript = new Transcript(MAX_PART_CHARS + LOOKAHEAD_CHARS);
-  private readonly policy: CapturePolicy;
   private room = 0;
 
   /** The prompt is written out at once, since apps go on to change their message lists. */
-  constructor(prompt: Prompt | undefined, policy: CapturePolicy) {
-    this.policy = policy;
+  constructor(
+    prompt: Prompt | undefined,
+    private readonly policy: ContentPolicy,
+  ) {
     this.room = MAX_ATTRIBUTE_CHARS;
     if (prompt?.system?.length) this.system = JSON.stringify(this.fitParts(prompt.system));
     // The latest turns say most about a call, so the oldest are left out.

@@ -8,6 +8,12 @@ export interface CapturePolicy {
   readonly responsePreviewMaxChars: number;
 }
 
+export type Redactor = (text: string) => string;
+
+export interface ContentPolicy extends CapturePolicy {
+  readonly redactor?: Redactor;
+}
+
 export const STRICT_CAPTURE_POLICY: CapturePolicy = Object.freeze({
   content: 'none',
   stream_chunk_capture: 'off',
@@ -21,10 +27,10 @@ export const PERMISSIVE_CAPTURE_POLICY: CapturePolicy = Object.freeze({
 });
 
 /** A library's own policy may turn chunk events on and may tighten content. It never widens it. */
-export function combinePolicies(ours: CapturePolicy, theirs: Partial<CapturePolicy> | undefined): CapturePolicy {
-  if (!theirs) return ours;
+export function combinePolicies(ours: ContentPolicy, theirs: Partial<CapturePolicy>): ContentPolicy {
   const theirLevel = CONTENT_LEVELS.indexOf(theirs.content ?? ours.content);
   return {
+    redactor: ours.redactor,
     content: CONTENT_LEVELS[Math.min(theirLevel, CONTENT_LEVELS.indexOf(ours.content))] ?? 'none',
     stream_chunk_capture: theirs.stream_chunk_capture === 'full' ? 'full' : ours.stream_chunk_capture,
     responsePreviewMaxChars: Math.min(ours.responsePreviewMaxChars, theirs.responsePreviewMaxChars ?? Infinity),

@@ -15,20 +15,15 @@ export const OPTION_OF_VARIABLE: ReadonlyMap<string, OptionName> = new Map(
 
 /** A variable without the padding and quotes that env files and Compose lists leave on it. Empty is unset. */
 export function variable(name: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
-  return (
-    env[name]
-      ?.trim()
-      .replace(/^(["'])(.*)\1$/s, '$2')
-      .trim() || undefined
-  );
+  const unquoted = env[name]?.trim().replace(/^(["'])(.*)\1$/s, '$2');
+  return unquoted?.trim() || undefined;
 }
 
 /** A comma-separated variable, in lower case and without repeats. */
 export function listVariable(name: string): string[] | undefined {
   const items = variable(name)
     ?.toLowerCase()
-    .split(',')
-    .map((item) => item.trim());
+    .split(/\s*,\s*/);
   return items && [...new Set(items.filter(Boolean))];
 }
 

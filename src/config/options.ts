@@ -1,7 +1,5 @@
-import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel } from '../capture/policy.ts';
+import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel, type Redactor } from '../capture/policy.ts';
 import { parsePriceList, type ModelPrices, type PriceList } from '../pricing/prices.ts';
-
-export type Redactor = (text: string) => string;
 
 /** Each option but `capturePolicy` and `redactor` is also a variable: `STREAMSCOPE_` plus its name in snake case. */
 export interface Options {
@@ -58,21 +56,29 @@ export const PARSERS: { [Name in OptionName]: (value: unknown) => OptionValues[N
   },
 };
 
-/** Checks options given in code. Any mistake throws. */
-export function parseOptions({ capturePolicy, ...rest }: Options): Partial<OptionValues> {
+/** The options with `capturePolicy` spelt out as the three that it sets, and without those left undefined. */
+function spellOut({ capturePolicy, ...rest }: Options): [string, unknown][] {
   const given: [string, unknown][] = [
     ['content', capturePolicy?.content],
     ['streamChunkCapture', capturePolicy?.stream_chunk_capture],
     ['responsePreviewMaxChars', capturePolicy?.responsePreviewMaxChars],
     ...Object.entries(rest),
   ];
+  return given.filter(([name, value]) => value !== undefined || !Object.hasOwn(PARSERS, name));
+}
+
+export function mergeOptions(earlier: Options, later: Options): Options {
+  return Object.fromEntries([...spellOut(earlier), ...spellOut(later)]);
+}
+
+/** Checks options given in code. Any mistake throws. */
+export function parseOptions(options: Options): Partial<OptionValues> {
   const values: Record<string, unknown> = {};
-  for (const [name, value] of given) {
+  for (const [name, value] of spellOut(options)) {
     if (!Object.hasOwn(PARSERS, name)) {
       const known = ['capturePolicy', ...Object.keys(PARSERS)].join(', ');
       throw new TypeError(`streamscope: unknown option "${name}"; the options are ${known}`);
     }
-    if (value === undefined) continue;
     try {
       values[name] = PARSERS[name as OptionName](value);
     } catch (error) {

@@ -1,10 +1,10 @@
+import type { ContentPolicy } from '../capture/policy.ts';
 import { warnOnce } from '../support/log.ts';
-import type { CapturePolicy } from '../capture/policy.ts';
 import { readEnvironment } from './environment.ts';
 import { parseOptions, type Options, type OptionValues } from './options.ts';
 
 type Values = Omit<OptionValues, 'redactor'> & Partial<OptionValues>;
-export type Settings = Readonly<Values & { policy: CapturePolicy }>;
+export type Settings = Readonly<Values & { policy: ContentPolicy }>;
 
 export const DEFAULTS: Values = {
   content: 'none',
@@ -16,22 +16,19 @@ export const DEFAULTS: Values = {
   prices: new Map(),
 };
 
-let current: Settings | undefined;
+let fromVariables: Partial<OptionValues> | undefined;
 
-/** The settings in force: options given in code, else variables, else defaults. */
-export function settings(): Settings {
-  if (current) return current;
-  const { values, mistakes } = readEnvironment(process.env);
-  for (const mistake of mistakes) warnOnce(mistake);
-  return (current = withPolicy({ ...DEFAULTS, ...values }));
-}
-
-/** Applies options to the calls that start from now on. Throws on a mistake, and then changes nothing. */
-export function configure(options: Options): void {
-  current = withPolicy({ ...settings(), ...parseOptions(options) });
-}
-
-function withPolicy(values: Values): Settings {
-  const { content, streamChunkCapture, responsePreviewMaxChars } = values;
-  return { ...values, policy: { content, stream_chunk_capture: streamChunkCapture, responsePreviewMaxChars } };
+/** Options given in code, else variables as they were at first use, else defaults. A mistake in `options` throws. */
+export function resolveSettings(options: Options): Settings {
+  if (!fromVariables) {
+    const environment = readEnvironment(process.env);
+    for (const mistake of environment.mistakes) warnOnce(mistake);
+    fromVariables = environment.values;
+  }
+  const values = { ...DEFAULTS, ...fromVariables, ...parseOptions(options) };
+  const { content, streamChunkCapture, responsePreviewMaxChars, redactor } = values;
+  return {
+    ...values,
+    policy: { content, stream_chunk_capture: streamChunkCapture, responsePreviewMaxChars, redactor },
+  };
 }

@@ -2,8 +2,8 @@ import type { Fields } from '../wire/json.ts';
 import { causesOf, describeFailure, errorName, type Failure } from './failure.ts';
 
 export type Termination = 'complete' | 'aborted' | 'error';
-export type AbortReason = 'consumer_closed' | 'signal' | 'abandoned' | 'shutdown';
-export type ErrorReason = 'provider_error' | 'transport_error' | 'truncated';
+type AbortReason = 'consumer_closed' | 'signal' | 'abandoned' | 'shutdown';
+type ErrorReason = 'provider_error' | 'transport_error' | 'truncated';
 export type EndReason = 'finished' | AbortReason | ErrorReason;
 
 export interface Ending {
@@ -14,20 +14,17 @@ export interface Ending {
 }
 
 // An abort reason is the app's own text, so nothing of it is kept.
-const CANCELLED: Failure = { type: 'cancelled' };
+const aborted = (reason: AbortReason): Ending => ({ termination: 'aborted', reason, failure: { type: 'cancelled' } });
+const failed = (reason: ErrorReason, failure: Failure): Ending => ({ termination: 'error', reason, failure });
 
 export const FINISHED: Ending = { termination: 'complete', reason: 'finished', failure: undefined };
-export const CONSUMER_CLOSED: Ending = { termination: 'aborted', reason: 'consumer_closed', failure: CANCELLED };
-export const SIGNALLED: Ending = { termination: 'aborted', reason: 'signal', failure: CANCELLED };
-export const ABANDONED: Ending = { termination: 'aborted', reason: 'abandoned', failure: CANCELLED };
-export const SHUTDOWN: Ending = { termination: 'aborted', reason: 'shutdown', failure: CANCELLED };
-export const TRUNCATED: Ending = { termination: 'error', reason: 'truncated', failure: { type: 'truncated' } };
-export const INVALID_RESPONSE: Ending = {
-  termination: 'error',
-  reason: 'provider_error',
-  failure: { type: 'invalid_response' },
-};
-export const TIMED_OUT: Ending = { termination: 'error', reason: 'transport_error', failure: { type: 'timeout' } };
+export const CONSUMER_CLOSED = aborted('consumer_closed');
+export const SIGNALLED = aborted('signal');
+export const ABANDONED = aborted('abandoned');
+export const SHUTDOWN = aborted('shutdown');
+export const TRUNCATED = failed('truncated', { type: 'truncated' });
+export const INVALID_RESPONSE = failed('provider_error', { type: 'invalid_response' });
+export const TIMED_OUT = failed('transport_error', { type: 'timeout' });
 
 const ABORT_NAME = /^(AbortError|APIUserAbortError)$/;
 const TRANSPORT_NAME = /^(APIConnection\w*Error|\w*TimeoutError|FetchError|SocketError)$/;
@@ -36,6 +33,7 @@ const TRANSPORT_CODE =
 const TRANSPORT_MESSAGE = /^(terminated|fetch failed|Premature close|exception .* sending request)$/;
 /** Old Anthropic clients raise an error frame as a connection error with this cause. */
 const ERROR_FRAME_MESSAGE = /^SSE Error: /;
+/** How `@google/genai` and Bedrock's client report a body that ends inside a frame. */
 const CUT_FRAME_MESSAGE = /^(Incomplete JSON segment at the end$|Truncated event message received\.)/;
 
 export function endingOfError(error: unknown): Ending {
@@ -45,10 +43,10 @@ export function endingOfError(error: unknown): Ending {
   if (failure.status === undefined && !isErrorFrame) {
     if (chain.some(({ message }) => typeof message === 'string' && CUT_FRAME_MESSAGE.test(message))) return TRUNCATED;
     // Timeouts come first: clients enforce them by aborting, and wrap the abort.
-    if (chain.some(isTransportFailure)) return { termination: 'error', reason: 'transport_error', failure };
+    if (chain.some(isTransportFailure)) return failed('transport_error', failure);
     if (chain.some((link) => ABORT_NAME.test(errorName(link) ?? ''))) return SIGNALLED;
   }
-  return { termination: 'error', reason: 'provider_error', failure };
+  return failed('provider_error', failure);
 }
 
 function isTransportFailure(link: Fields): boolean {
@@ -66,11 +64,10 @@ export function explainAbort(signal: AbortSignal, meaning: () => Ending): void {
   abortMeanings.set(signal, meaning);
 }
 
-export function endingOfSignal(signal: AbortSignal | undefined): Ending | undefined {
-  return signal?.aborted ? (abortMeanings.get(signal)?.() ?? SIGNALLED) : undefined;
+export function signalOf(value: unknown): AbortSignal | undefined {
+  return typeof value === 'object' && value !== null && 'aborted' in value ? (value as AbortSignal) : undefined;
 }
 
-/** An abort throws whatever reason the app gave it, so the signal has the first word. */
-export function endingOfThrow(error: unknown, signal: AbortSignal | undefined): Ending {
-  return endingOfSignal(signal) ?? endingOfError(error);
+export function endingOfSignal(signal: AbortSignal | undefined): Ending | undefined {
+  return signal?.aborted ? (abortMeanings.get(signal)?.() ?? SIGNALLED) : undefined;
 }

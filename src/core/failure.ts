@@ -4,10 +4,10 @@ import { count, fields, type Fields } from '../wire/json.ts';
 /** What is kept of an error. Only `message` may quote content, and it passes the capture policy before it leaves. */
 export interface Failure {
   readonly type: string;
-  readonly status?: number | undefined;
-  readonly code?: string | undefined;
-  readonly frames?: readonly string[] | undefined;
-  readonly message?: string | undefined;
+  readonly status?: number;
+  readonly code?: string;
+  readonly frames?: readonly string[];
+  readonly message?: string;
 }
 
 const MAX_CAUSES = 6;

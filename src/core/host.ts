@@ -1,64 +1,59 @@
-import { logFault } from '../support/log.ts';
-import type { Activity } from './response.ts';
-import type { Attempt } from './attempt.ts';
-import type { Call } from './call.ts';
-import type { Operation } from './operation.ts';
-import type { ScopeRun } from './scope.ts';
+// What the core and the sources need of the runtime, which owns all of it.
+import type { Span } from '@opentelemetry/api';
+import type { Settings } from '../config/settings.ts';
+import type { Installations, Undo } from '../support/installations.ts';
+import type { AttemptView, CallView, ConsumedView, Ended, OperationView, ScopeView } from './views.ts';
 
-/** What each lifecycle step is about. Each `…Ended` comes exactly once for each `…Started`. */
-interface Subjects {
-  scopeStarted: ScopeRun;
-  scopeEnded: ScopeRun;
-  operationStarted: Operation;
-  operationEnded: Operation;
-  attemptStarted: Attempt;
-  attemptEnded: Attempt;
-  callStarted: Call;
-  /** A client has claimed a provisional call, whose request is now the one on the wire. */
-  callClaimed: Call;
-  /** The server of a call has become known after its start. */
-  callLocated: Call;
-  callEnded: Call;
+/** What each step is about. Each `…Started` is followed by exactly one `…Ended`, or for a call by `callDelegated`. */
+export interface Steps {
+  scopeStarted: ScopeView;
+  scopeEnded: Ended<ScopeView>;
+  operationStarted: OperationView;
+  operationEnded: Ended<OperationView>;
+  attemptStarted: AttemptView;
+  attemptEnded: Ended<AttemptView>;
+  callStarted: CallView;
+  /** A layer has told more of the call's request, such as its model or its server. */
+  callDescribed: CallView;
+  callEnded: Ended<CallView>;
+  /** What an adapter began as a call turned out to be other calls, which are counted themselves. */
+  callDelegated: Ended<CallView>;
   /** A chunk went to the consumer, and the policy captures chunks. The subject describes it until the next one. */
-  chunkDelivered: Activity;
-  /** An output chunk came from the provider, and a listener has set the call's `reportsOutput`. */
-  outputReceived: Call;
+  chunkDelivered: ConsumedView;
+  outputReceived: CallView;
+  /** The call's `gapSamples` are about to be emptied. The last of them come with `callEnded`. */
+  gapsMeasured: CallView;
   /** The process is about to end, and all open work has been ended. */
   processEnding: undefined;
 }
 
-export type Listener = { readonly [Step in keyof Subjects]?: (subject: Subjects[Step]) => void };
+export type Listener = { readonly [Step in keyof Steps]?: (subject: Steps[Step]) => void };
 
-const handlers: { [Step in keyof Subjects]: ((subject: Subjects[Step]) => void)[] } = {
-  scopeStarted: [],
-  scopeEnded: [],
-  operationStarted: [],
-  operationEnded: [],
-  attemptStarted: [],
-  attemptEnded: [],
-  callStarted: [],
-  callClaimed: [],
-  callLocated: [],
-  callEnded: [],
-  chunkDelivered: [],
-  outputReceived: [],
-  processEnding: [],
-};
-const listening = new Set<Listener>();
-
-/** Listeners hear each step in the order in which they were added. Adding one again does nothing. */
-export function listen(listener: Listener): void {
-  if (listening.has(listener)) return;
-  listening.add(listener);
-  for (const [step, handler] of Object.entries(listener)) handlers[step as keyof Subjects].push(handler as never);
+/** Spans are asked for and not announced, because the work under them runs in their context. */
+export interface SpanStarter {
+  ofCall(call: CallView): Span;
+  ofOperation(operation: OperationView): Span;
+  ofScope(run: ScopeView): Span;
 }
 
-export function announce<Step extends keyof Subjects>(step: Step, subject: Subjects[Step]): void {
-  for (const handler of handlers[step]) {
-    try {
-      handler(subject);
-    } catch (fault) {
-      logFault(`recording ${step}`, fault);
-    }
-  }
+export interface Host {
+  readonly settings: Settings;
+  readonly spans: SpanStarter;
+  /** True after `disable()`, and under `OTEL_SDK_DISABLED`. */
+  readonly isDisabled: boolean;
+  /** Whether the SDK that is registered is streamscope's own. */
+  readonly ownsSdk: boolean;
+  /** What is in place while the instrumentation is enabled. */
+  readonly patches: Installations;
+  /** Keeps the undo of something that stays in place until `shutdown()`. */
+  installed(undo: Undo): void;
+  /** Listeners hear each step in the order in which they were added. Adding one again does nothing. */
+  listen(listener: Listener): Undo;
+  announce<Step extends keyof Steps>(step: Step, subject: Steps[Step]): void;
+}
+
+export let host: Host;
+
+export function bindHost(runtime: Host): void {
+  host = runtime;
 }

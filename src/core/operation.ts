@@ -1,135 +1,133 @@
 import { randomUUID } from 'node:crypto';
-import type { CapturePolicy } from '../capture/policy.ts';
-import { settings } from '../config/settings.ts';
-import { epochOffsetMs, now } from '../support/clock.ts';
-import { activeContext } from '../support/otel.ts';
-import { Activity, type Source } from './response.ts';
-import { attemptIn } from './context.ts';
-import { Attempt, type AttemptPlan } from './attempt.ts';
-import type { Call, CallRequest } from './call.ts';
-import { CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
-import { announce } from './host.ts';
-import { trackOpen } from './open-work.ts';
-import { originIn, type Origin } from './scope.ts';
+import { combinePolicies, type CapturePolicy } from '../capture/policy.ts';
 import { Totals } from '../pricing/totals.ts';
+import { now } from '../support/clock.ts';
+import { Attempt, type AttemptPlan } from './attempt.ts';
+import { capturesChunks, delegatingReader } from './call.ts';
+import { attemptIn, withWork } from './context.ts';
+import { ABANDONED, CONSUMER_CLOSED, type Ending } from './ending.ts';
+import { COMPLETED, decideEnding, DRAINED, endingOfLeaving, threw, type Stop } from './evidence.ts';
+import { host } from './host.ts';
+import { trackOpen } from './open-work.ts';
+import { ResponseRecord, type Source, type Watcher } from './response.ts';
+import type { Origin } from './scope.ts';
+import { Work } from './work.ts';
 
 export interface OperationPlan {
   /** The method that the app called, such as `streamText`. */
   readonly method: string;
   readonly source: Source;
   readonly providerChain: readonly string[];
-  readonly taskType?: string | undefined;
-  readonly policy?: CapturePolicy | undefined;
+  readonly taskType?: string;
+  /** The library's own capture policy. */
+  readonly policy?: Partial<CapturePolicy>;
   /** Ids that the app has chosen itself. */
-  readonly id?: string | undefined;
-  readonly parentId?: string | undefined;
-  readonly conversationId?: string | undefined;
+  readonly id?: string;
+  readonly parentId?: string;
+  readonly conversationId?: string;
 }
 
-/** What the app asked for, as the app felt it: one or more attempts, fallbacks included. */
-export class Operation extends Activity {
-  readonly operation: Operation = this;
-  readonly plan: OperationPlan;
-  /** A client call outside any operation. It has no span or figures apart from its one call's. */
-  readonly isDirect: boolean;
-  /** The attempt that this operation is nested in, which sums its usage too. */
-  outerAttempt: Attempt | undefined;
-  /** Added to a monotonic time, this gives the time of day. */
-  readonly epochOffsetMs: number;
+/** What the app asked a Registry, a framework or `observeStream` for, as the app felt it: one or more attempts. */
+export class Operation extends Work implements Watcher {
+  readonly response: ResponseRecord;
   readonly totals = new Totals();
   readonly attempts: Attempt[] = [];
   /** The latest attempt. */
-  attempt: Attempt | undefined = undefined;
-  private generatedId: string | undefined = undefined;
+  attempt?: Attempt;
+  /** The attempt that this operation is nested in, which sums its usage too. */
+  summedIn: Attempt | undefined;
+  private generatedId?: string;
 
-  constructor(plan: OperationPlan, origin: Origin, at: number, isDirect: boolean = false) {
-    const outer = isDirect ? undefined : attemptIn(origin.context);
+  constructor(
+    readonly plan: OperationPlan,
+    origin: Origin,
+    at: number,
+  ) {
+    const outer = attemptIn(origin.context);
+    const { settings } = host;
     outer?.delegate();
     super(
-      outer ? { ...origin, context: outer.originBeside(origin.context).context } : origin,
-      plan.policy ?? settings().policy,
+      outer ? { ...origin, context: outer.besideFirstCall(origin.context) } : origin,
+      plan.policy ? { ...settings, policy: combinePolicies(settings.policy, plan.policy) } : settings,
+      at,
     );
-    this.plan = plan;
-    this.isDirect = isDirect;
-    this.outerAttempt = outer;
-    this.epochOffsetMs = outer?.operation.epochOffsetMs ?? epochOffsetMs();
-    if (isDirect) this.startedAt = at;
-    else {
-      this.begin(plan.source, at);
-      this.reportsChunks = plan.source.streamed && this.policy.stream_chunk_capture === 'full';
-      trackOpen(this);
-    }
-    announce('operationStarted', this);
+    this.summedIn = outer;
+    this.response = new ResponseRecord(plan.source, this.settings.policy, at);
+    this.startSpan(() => host.spans.ofOperation(this));
+    this.context = withWork(this.context, this);
+    trackOpen(this);
+    host.announce('operationStarted', this);
   }
 
   get id(): string {
     return this.plan.id ?? (this.generatedId ??= randomUUID());
   }
 
-  /** The activity whose response the consumer got. */
-  get delivery(): Activity {
-    return this.isDirect && this.attempt ? this.attempt.firstCall : this;
-  }
-
-  /** At the first pull: if an attempt is what reads this stream, made earlier, it must not count the stream again. */
+  /** At the first pull of a stream that was made earlier. */
   nestInReader(): void {
-    const reader = attemptIn(activeContext());
-    if (!reader || this.outerAttempt) return;
-    reader.delegate();
-    this.outerAttempt = reader;
+    this.summedIn ??= delegatingReader();
   }
 
   startAttempt(plan: AttemptPlan, body: unknown, at: number = now()): Attempt {
-    this.attempt?.interrupt(CONSUMER_CLOSED, at);
+    if (!plan.isConcurrent) this.attempt?.interrupt(CONSUMER_CLOSED, at);
     this.attempt = new Attempt(this, plan, body, at);
     this.attempts.push(this.attempt);
     return this.attempt;
   }
 
-  override end(ending: Ending, at: number): void {
+  pulled(at: number): void {
+    if (!this.ending) this.response.pulled(at);
+  }
+
+  received(chunk: unknown, at: number): void {
     if (this.ending) return;
-    const { attempt } = this;
-    if (!attempt || this.isDirect) return super.end(ending, at);
-    const wasOpen = !attempt.ending;
-    attempt.interrupt(ending.termination === 'aborted' ? ending : CONSUMER_CLOSED, at);
-    super.end(reconcile(ending, attempt.ending!, wasOpen && this.source.streamed), Math.max(at, attempt.endedAt));
+    const { response, attempt } = this;
+    const isRead = attempt?.firstCall.isReadBy(attempt) && attempt.plan.request.wire === response.source.wire;
+    response.add(chunk, at, isRead ? attempt?.firstCall.response.reading : undefined);
+    // The provider's histograms take their samples from calls.
+    response.gapSamples.pop();
+    if (capturesChunks(this)) host.announce('chunkDelivered', this);
   }
 
-  protected override read(chunk: unknown): void {
-    const below = this.attempt?.firstCall;
-    if (below?.kind !== 'provisional' || below.ending || below.source.wire !== this.source.wire) {
-      return this.source.wire.read(chunk, this.reading);
+  /** A response that came whole. */
+  responded(body: unknown, at: number): void {
+    this.received(body, at);
+    this.stop(COMPLETED, at);
+  }
+
+  drained(at: number): void {
+    this.stop(DRAINED, at);
+  }
+
+  failed(error: unknown, at: number): void {
+    this.stop(threw(error), at);
+  }
+
+  closed(at: number, thrown?: unknown): void {
+    this.interrupt(endingOfLeaving(thrown), at);
+  }
+
+  override interrupt(ending: Ending, at: number = now()): void {
+    this.stop({ kind: 'interrupted', ending }, this.response.endTimeFor(ending, at));
+  }
+
+  /** Ends an operation that was aborted while nobody was reading it. */
+  override checkUp(): void {
+    if (this.plan.source.signal?.aborted && this.response.isHeld) this.interrupt(ABANDONED);
+  }
+
+  protected stop(stop: Stop, at: number): void {
+    if (this.ending) return;
+    const { attempt, response } = this;
+    const evidence = response.evidence();
+    const own = decideEnding(stop, evidence);
+    const isSameStream = response.source.streamed && !attempt?.ending;
+    for (const each of this.attempts) {
+      each.interrupt(own.termination === 'aborted' ? own : each === attempt ? CONSUMER_CLOSED : ABANDONED, at);
     }
-    this.reading.mirror(below.reading);
+    const endedAt = Math.max(at, attempt?.endedAt ?? at);
+    response.close(endedAt);
+    this.close(decideEnding(stop, evidence, { ending: attempt?.ending, isSameStream }), endedAt);
+    host.announce('operationEnded', this);
   }
-
-  protected override conclude(): void {
-    announce('operationEnded', this);
-  }
-}
-
-/** The consumer's view of an ending, corrected by what the last attempt saw. */
-function reconcile(seen: Ending, ofAttempt: Ending, endedTogether: boolean): Ending {
-  if (seen.termination === 'error') {
-    if (ofAttempt.termination === 'error') return { ...seen, reason: ofAttempt.reason };
-    return ofAttempt.reason === 'signal' ? ofAttempt : seen;
-  }
-  if (endedTogether) return ofAttempt;
-  const isQuiet = seen === FINISHED || seen === CONSUMER_CLOSED || seen.reason === 'abandoned';
-  return isQuiet && ofAttempt.failure ? ofAttempt : seen;
-}
-
-/** Where every patched client reports a request: it joins the attempt under way, or is an operation of its own. */
-export function startCall(method: string, request: CallRequest, body: unknown, at: number = now()): Call {
-  const context = activeContext();
-  const attempt = attemptIn(context);
-  if (attempt?.accepts(request)) return attempt.startCall(request, body, context, at);
-  const operation = new Operation(
-    { method, source: request, providerChain: [request.provider] },
-    originIn(context),
-    at,
-    true,
-  );
-  operation.outerAttempt = attempt;
-  return operation.startAttempt({ alias: request.provider, request }, body, at).firstCall;
 }

@@ -1,173 +1,121 @@
-import type { Context, Span } from '@opentelemetry/api';
-import type { CapturePolicy } from '../capture/policy.ts';
+import type { Context } from '@opentelemetry/api';
+import { Preview } from '../capture/content.ts';
+import type { ContentPolicy } from '../capture/policy.ts';
+import type { ReadonlyGaps } from '../meter/gaps.ts';
 import { StreamMeter, type StreamFigures } from '../meter/stream-meter.ts';
-import type { Watcher } from '../instrumentation/tap.ts';
-import { now } from '../support/clock.ts';
 import { Reading } from '../wire/reading.ts';
 import type { Wire } from '../wire/wire.ts';
-import { Preview } from '../capture/content.ts';
-import {
-  ABANDONED,
-  CONSUMER_CLOSED,
-  endingOfError,
-  endingOfSignal,
-  FINISHED,
-  INVALID_RESPONSE,
-  SIGNALLED,
-  TIMED_OUT,
-  TRUNCATED,
-  type Ending,
-} from './ending.ts';
-import { announce } from './host.ts';
-import { trackEnded, type OpenWork } from './open-work.ts';
-import type { Operation } from './operation.ts';
-import type { Origin } from './scope.ts';
+import { ABANDONED, endingOfError, endingOfSignal, type Ending } from './ending.ts';
+import type { Evidence } from './evidence.ts';
 
 /** What a response comes from. */
 export interface Source {
   readonly wire: Wire;
   readonly streamed: boolean;
   /** The app's abort signal. */
-  readonly signal?: AbortSignal | undefined;
+  readonly signal?: AbortSignal;
   /** True if an abort that did not come through `signal` is the client's own timeout. */
   readonly abortsOnTimeout?: boolean;
   /** True if a library's buffers lie between us and the consumer, whose pace we then see only once they are full. */
-  readonly readsAhead?: boolean | undefined;
+  readonly readsAhead?: boolean;
 }
 
-/** What operations and provider calls share: one response, metered as it passes and ended exactly once. */
-export abstract class Activity implements Watcher, OpenWork {
-  abstract readonly operation: Operation;
-  readonly origin: Origin;
-  readonly policy: CapturePolicy;
-  /** What work under this activity runs in. The span listener adds its span. */
-  context: Context;
-  span: Span | undefined = undefined;
-  sourceContext: Context | undefined = undefined;
-  /** A signal that the client aborts when the app asks it to, but also after any error. */
-  clientSignal: AbortSignal | undefined = undefined;
+/** Is told what passes through an iterator, and when. It can change none of it. */
+export interface Watcher {
+  /** If set after `pulled`, it is active while the source works on that pull. */
+  readonly sourceContext?: Context;
+  pulled(at: number): void;
+  received(chunk: unknown, at: number): void;
+  drained(at: number): void;
+  failed(error: unknown, at: number): void;
+  /** The consumer called `return()`, or `throw()` with `thrown`. */
+  closed(at: number, thrown?: unknown): void;
+}
 
-  source!: Source;
-  startedAt = 0;
-  reading!: Reading;
-  meter: StreamMeter | undefined = undefined;
+/** One response as one layer reads it: what its chunks hold, and when they came. */
+export class ResponseRecord {
+  readonly reading = new Reading();
   charCount = 0;
-  /** When the current chunk came. */
-  chunkAt = 0;
+  chunkAt: number;
+  figures?: StreamFigures;
+  preview?: string;
+  private meter: StreamMeter | undefined;
+  private readonly previewBuffer: Preview | undefined;
 
-  ending: Ending | undefined = undefined;
-  endedAt = 0;
-  figures: StreamFigures | undefined = undefined;
-  preview: string | undefined = undefined;
-
-  /** Whether this is where the consumer gets its chunks, and the policy captures them. */
-  protected reportsChunks = false;
-  private previewBuffer: Preview | undefined = undefined;
-
-  constructor(origin: Origin, policy: CapturePolicy) {
-    this.origin = origin;
-    this.policy = policy;
-    this.context = origin.context;
+  constructor(
+    readonly source: Source,
+    policy: ContentPolicy,
+    at: number,
+  ) {
+    this.chunkAt = at;
+    this.meter = source.streamed ? new StreamMeter(at) : undefined;
+    this.previewBuffer = Preview.under(policy);
   }
 
-  get latencyMs(): number {
-    return this.endedAt - this.startedAt;
+  get chunkIndex(): number {
+    return (this.meter?.chunkCount ?? 0) - 1;
+  }
+
+  get gaps(): ReadonlyGaps | undefined {
+    return this.meter?.gaps;
+  }
+
+  get gapSamples(): number[] {
+    return this.meter?.arrivals.gapSamples ?? [];
+  }
+
+  /** True if it is a stream and nobody is waiting for its next chunk. */
+  get isHeld(): boolean {
+    return this.meter?.pulls.isWaiting === false;
   }
 
   pulled(at: number): void {
-    if (!this.ending) this.meter?.pulled(at);
+    this.meter?.pulls.pulled(at);
   }
 
-  /** A pull, unless one is under way: a request counts as the first. */
-  awaited(at: number): void {
-    if (!this.meter?.isWaiting) this.pulled(at);
+  /** The source has answered without a chunk, as when a stream opens. */
+  released(at: number): void {
+    this.chunkAt = at;
+    this.meter?.pulls.released(at);
   }
 
-  /** For a stream that we cannot see, as when the app takes the raw response. */
+  /** For a stream whose chunks we cannot see, as when the app takes the raw response. */
   dropMeter(): void {
-    if (!this.ending) this.meter = undefined;
+    this.meter = undefined;
   }
 
-  received(chunk: unknown, at: number): void {
-    if (this.ending) return;
-    const { reading } = this;
+  /** `twin` has just read the same chunk, which is then not read again. */
+  add(chunk: unknown, at: number, twin?: Reading): void {
+    const { reading, source } = this;
     reading.beginChunk();
-    this.read(chunk);
+    if (twin) reading.mirror(twin);
+    else source.wire.read(chunk, reading);
     this.charCount += reading.text.length;
     this.chunkAt = at;
     this.meter?.received(at, reading.isOutput, reading.text !== '');
-    this.previewBuffer?.add(reading.firstChoiceText, this.source.wire.cumulative === true);
-    if (this.reportsChunks) announce('chunkDelivered', this);
+    this.previewBuffer?.add(reading.firstChoiceText, source.wire.cumulative === true);
   }
 
-  /** A response that came whole. */
-  responded(body: unknown, at: number): void {
-    this.received(body, at);
-    // Such as a gateway's login page, sent with status 200.
-    if (this.source.wire.announcesFinish && (typeof body !== 'object' || body === null))
-      return this.end(INVALID_RESPONSE, at);
-    this.end(this.reading.error ? endingOfError(this.reading.error) : FINISHED, at);
+  evidence(clientSignal?: AbortSignal): Evidence {
+    const { reading, source } = this;
+    return {
+      errorFrame: reading.error ? endingOfError(reading.error) : undefined,
+      hasFinished: reading.finished,
+      hasFinishedAllSeen: reading.hasFinishedAllSeen,
+      expectsFinish: source.wire.announcesFinish,
+      abort: endingOfSignal(source.signal),
+      clientAbort: endingOfSignal(clientSignal),
+      abortsOnTimeout: source.abortsOnTimeout,
+    };
   }
 
-  drained(at: number): void {
-    if (!this.reading.finished && !this.abortEnding()) this.reading.finished = this.reading.hasFinishedAllSeen;
-    this.end(this.evidentEnding() ?? (this.source.wire.announcesFinish ? TRUNCATED : FINISHED), at);
+  /** Abandoned work is found late, and so is dated at its last activity. */
+  endTimeFor(ending: Ending, at: number): number {
+    return ending === ABANDONED ? (this.meter?.pulls.lastActivityAt ?? this.chunkAt) : at;
   }
 
-  failed(error: unknown, at: number): void {
-    const thrown = endingOfError(error);
-    const ending =
-      endingOfSignal(this.source.signal) ?? (thrown === SIGNALLED && this.source.abortsOnTimeout ? TIMED_OUT : thrown);
-    this.end(ending.termination === 'aborted' && this.reading.finished ? FINISHED : ending, at);
-  }
-
-  closed(at: number, thrown?: unknown): void {
-    this.interrupt(thrown && endingOfError(thrown) === SIGNALLED ? SIGNALLED : CONSUMER_CLOSED, at);
-  }
-
-  /** Ends from outside. What the stream itself has shown comes before the given ending. */
-  interrupt(ending: Ending, at: number = now()): void {
-    if (this.ending) return;
-    const lastActivityAt = this.meter?.lastActivityAt ?? this.chunkAt;
-    this.end(this.evidentEnding() ?? ending, ending === ABANDONED ? lastActivityAt : at);
-  }
-
-  endIfAborted(): void {
-    if (this.meter && !this.meter.isWaiting && this.abortEnding()) this.interrupt(ABANDONED);
-  }
-
-  end(ending: Ending, at: number): void {
-    if (this.ending) return;
-    this.ending = ending;
-    this.endedAt = at;
+  close(at: number): void {
     this.figures = this.meter?.stop(at, this.source.readsAhead);
     this.preview = this.previewBuffer?.release();
-    trackEnded(this);
-    this.conclude();
-  }
-
-  /** Starts measuring a response, or starts again when a better source takes over. */
-  protected begin(source: Source, at: number): void {
-    this.source = source;
-    this.startedAt = this.chunkAt = at;
-    this.charCount = 0;
-    this.reading = new Reading();
-    this.meter = source.streamed ? new StreamMeter(at) : undefined;
-    this.previewBuffer = Preview.under(this.policy);
-  }
-
-  protected abstract read(chunk: unknown): void;
-
-  /** Runs once, when the ending and the figures are set. */
-  protected abstract conclude(): void;
-
-  private evidentEnding(): Ending | undefined {
-    const { error, finished } = this.reading;
-    if (error) return endingOfError(error);
-    return finished ? FINISHED : this.abortEnding();
-  }
-
-  private abortEnding(): Ending | undefined {
-    return endingOfSignal(this.source.signal) ?? endingOfSignal(this.clientSignal);
   }
 }

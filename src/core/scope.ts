@@ -1,9 +1,7 @@
-import { createContextKey, type Context, type Span } from '@opentelemetry/api';
-import { epochOffsetMs, now } from '../support/clock.ts';
+import { createContextKey, type Context } from '@opentelemetry/api';
+import { epochOffsetMs } from '../support/clock.ts';
 import { activeContext } from '../support/otel.ts';
-import type { Ending } from './ending.ts';
-import { announce } from './host.ts';
-import { trackEnded, trackOpen, type OpenWork } from './open-work.ts';
+import { workIn } from './context.ts';
 
 export type Metadata = Readonly<Record<string, unknown>>;
 
@@ -14,9 +12,9 @@ export interface MetadataCell {
 
 export interface Invocation {
   readonly id: string;
-  readonly name: string | undefined;
   readonly correlationId: string | undefined;
   readonly userId: string | undefined;
+  readonly epochOffsetMs: number;
 }
 
 /** A place in the app's own control flow. */
@@ -38,9 +36,12 @@ export interface Origin {
   readonly context: Context;
   readonly scope: Scope | undefined;
   readonly metadata: Metadata | undefined;
+  /** Inherited from the work around it, so that a trace keeps one clock even if the system's is set. */
+  readonly epochOffsetMs: number;
 }
 
 const SCOPE_KEY = createContextKey('streamscope.scope');
+const OBSERVED_METADATA_KEY = createContextKey('streamscope.observed-metadata');
 
 export function scopeIn(context: Context): Scope | undefined {
   return context.getValue(SCOPE_KEY) as Scope | undefined;
@@ -50,47 +51,17 @@ export function withScope(context: Context, scope: Scope): Context {
   return context.setValue(SCOPE_KEY, scope);
 }
 
-export function originIn(context: Context = activeContext()): Origin {
-  const scope = scopeIn(context);
-  return { context, scope, metadata: scope?.metadata.current };
+/** An observer runs outside every scope, and still sees the live metadata of the place that its event came from. */
+export function withObservedMetadata(context: Context, metadata: MetadataCell): Context {
+  return context.setValue(OBSERVED_METADATA_KEY, metadata);
 }
 
-export type ScopeSubject =
-  | { readonly kind: 'invocation' | 'node' }
-  | { readonly kind: 'tool'; readonly name: string | undefined; readonly callId: string | undefined };
+export function metadataIn(context: Context): MetadataCell | undefined {
+  return scopeIn(context)?.metadata ?? (context.getValue(OBSERVED_METADATA_KEY) as MetadataCell | undefined);
+}
 
-/** One run of the app's own code: an invocation, a node or a tool. Only a tool can run outside any scope. */
-export class ScopeRun implements OpenWork {
-  readonly subject: ScopeSubject;
-  readonly scope: Scope | undefined;
-  readonly startedAt = now();
-  readonly epochOffsetMs = epochOffsetMs();
-  /** What the scope's body runs in. The span listener adds its span. */
-  context: Context;
-  span: Span | undefined;
-  ending: Ending | undefined;
-  /** What the body threw, for in-process observers. */
-  error: unknown;
-  endedAt = NaN;
-
-  constructor(subject: ScopeSubject, context: Context) {
-    this.subject = subject;
-    this.scope = scopeIn(context);
-    this.context = context;
-    trackOpen(this);
-    announce('scopeStarted', this);
-  }
-
-  end(ending: Ending, error?: unknown): void {
-    if (this.ending) return;
-    this.ending = ending;
-    this.error = error;
-    this.endedAt = now();
-    trackEnded(this);
-    announce('scopeEnded', this);
-  }
-
-  interrupt(ending: Ending): void {
-    this.end(ending);
-  }
+export function originIn(context: Context = activeContext()): Origin {
+  const scope = scopeIn(context);
+  const offsetMs = (workIn(context)?.origin ?? scope?.invocation)?.epochOffsetMs ?? epochOffsetMs();
+  return { context, scope, metadata: scope?.metadata.current, epochOffsetMs: offsetMs };
 }

@@ -1,4 +1,5 @@
-import type { Method } from './wrap.ts';
+import type { Undo } from '../support/installations.ts';
+import type { Method } from '../support/methods.ts';
 
 /** A class whose prototype we patch. */
 export interface PatchableClass {
@@ -10,9 +11,10 @@ export type ModuleExports = Readonly<Record<string, unknown>>;
 export interface PatchTarget {
   /** The files that define the class, from the package's root. Hooking them catches subpath imports too. */
   readonly files: readonly string[];
-  readonly exportName: string;
-  /** The property path from the package's main exports to the class, for a manual patch or a file that has moved. */
-  readonly path: readonly string[];
+  /** The dotted path from the package's main exports to the class, for a manual patch or a file that has moved. */
+  readonly path: string;
+  /** The name that `files` export it under, if that is not the last of `path`. */
+  readonly exportName?: string;
   /** True if older supported versions lack it. */
   readonly optional?: boolean;
   /** Returns false, having changed nothing, if the class does not have the shape that the patch needs. */
@@ -27,10 +29,11 @@ export interface Library {
   readonly entries: readonly string[];
   readonly targets: readonly PatchTarget[];
   /** Older versions are left alone without a warning, since other packages bring them along. */
-  readonly oldestMajor?: number;
+  readonly oldestPatched?: string;
   /** Sets up what works without seeing the library load. */
-  enable?(): void;
-  /** Gives what replaces one of the package's `REBOUND_FUNCTIONS`. */
+  install?(): Undo;
+  /** Functions of ES modules to replace, which only the module that declares them can do. */
+  readonly functions?: readonly string[];
   wrapFunction?(name: string, original: Method): Method;
 }
 

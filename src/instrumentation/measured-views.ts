@@ -5,16 +5,11 @@ const views = new WeakSet<object>();
 const watchedPrototypes = new WeakSet<object>();
 
 export function markViewsOf(stream: object): void {
-  wrapMethod(
-    Object.getPrototypeOf(stream),
-    'toReadableStream',
-    (original) =>
-      function (...args) {
-        const view = original.apply(this, args);
-        views.add(view);
-        return view;
-      },
-  );
+  wrapMethod(Object.getPrototypeOf(stream), 'toReadableStream', (original, self, args) => {
+    const view = original.apply(self, args);
+    views.add(view);
+    return view;
+  });
 }
 
 /** For a result that has its streams as getters, such as `textStream`. */

@@ -1,19 +1,19 @@
-import { isSdkDisabled } from '../config/environment.ts';
+import type { CallRequest } from '../core/call.ts';
+import { host } from '../core/host.ts';
 import { Operation } from '../core/operation.ts';
 import { originIn } from '../core/scope.ts';
-import { LazyOperation } from './watch.ts';
-import { tapReadable } from './tap-readable.ts';
-import { tap } from './tap.ts';
 import { anthropicMessages } from '../wire/anthropic.ts';
 import { bedrockConverse } from '../wire/bedrock.ts';
 import { customWire, type ChunkFacts } from '../wire/custom.ts';
 import { gemini } from '../wire/gemini.ts';
-import { name } from '../wire/json.ts';
+import { shortText } from '../wire/json.ts';
 import { openAiChat } from '../wire/openai-chat.ts';
 import { openAiResponses } from '../wire/openai-responses.ts';
 import type { Wire } from '../wire/wire.ts';
 import { isMeasuredView } from './measured-views.ts';
-import { patching } from './wrap.ts';
+import { tapReadable } from './tap-readable.ts';
+import { tap } from './tap.ts';
+import { LazyOperation } from './watch.ts';
 
 const WIRE_OF_FORMAT = {
   'openai-chat': openAiChat,
@@ -32,7 +32,7 @@ export interface ObserveStreamOptions<T> {
   /** The chunks are parsed frames of this wire format. */
   format?: 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini' | 'bedrock';
   /** Says what a chunk holds. Without this or `format`, a string is text and any other chunk is output. */
-  read?: (chunk: T) => ChunkFacts | undefined;
+  read?: (chunk: T) => ChunkFacts;
 }
 
 /** Measures any stream as an LLM call. Read the stream that this returns, in place of `source`. */
@@ -48,41 +48,27 @@ export function observeStream<T>(source: AsyncIterable<T>, options: ObserveStrea
     throw new TypeError(`streamscope: the formats of observeStream are ${Object.keys(WIRE_OF_FORMAT).join(', ')}`);
   }
   // It needs no patches, so it works with no preload too.
-  if (!patching.enabled && (patching.wasDisabled || isSdkDisabled())) {
-    return source instanceof ReadableStream
-      ? source
-      : (async function* () {
-          yield* source;
-        })();
-  }
+  if (host.isDisabled) return source instanceof ReadableStream ? source : passOn(source);
   const watcher = watcherFor(source, options);
   if (source instanceof ReadableStream) return tapReadable(source, watcher);
   return tap(() => source[Symbol.asyncIterator](), watcher);
 }
 
-function watcherFor<T>(source: object, options: ObserveStreamOptions<T>): LazyOperation {
+async function* passOn<T>(source: AsyncIterable<T>): AsyncGenerator<T> {
+  yield* source;
+}
+
+function watcherFor<T>(stream: object, options: ObserveStreamOptions<T>): LazyOperation {
   const origin = originIn();
-  const provider = name(options.provider) ?? 'custom';
+  const provider = shortText(options.provider) ?? 'custom';
   const wire = options.format ? WIRE_OF_FORMAT[options.format] : customWire(options.read);
-  const request = {
-    wire,
-    streamed: true,
-    signal: options.signal,
-    operationName: 'chat' as const,
-    provider,
-    model: name(options.model),
-  };
-  const watcher = new LazyOperation((at) => {
-    const plan = {
-      method: 'observeStream',
-      source: request,
-      providerChain: [provider],
-      taskType: name(options.taskType),
-    };
+  const source = { wire, streamed: true, signal: options.signal };
+  const request: CallRequest = { ...source, operationName: 'chat', provider, model: shortText(options.model) };
+  const plan = { method: 'observeStream', source, providerChain: [provider], taskType: shortText(options.taskType) };
+  return new LazyOperation((at) => {
     const operation = new Operation(plan, origin, at);
-    watcher.attempt = operation.startAttempt({ alias: provider, request }, undefined, at);
-    if (isMeasuredView(source)) watcher.attempt.delegate();
+    const attempt = operation.startAttempt({ alias: provider, request }, undefined, at);
+    if (isMeasuredView(stream)) attempt.delegate();
     return operation;
   });
-  return watcher;
 }

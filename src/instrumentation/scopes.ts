@@ -1,17 +1,9 @@
 // Scopes describe the app's own control flow. They schedule nothing.
 import type { Context } from '@opentelemetry/api';
-import { scopeIn, type Metadata } from '../core/scope.ts';
-import {
-  forkScope,
-  mergeMetadata,
-  openInvocation,
-  openNode,
-  runScope,
-  type InvocationOptions,
-} from '../core/scope-runs.ts';
+import { metadataIn, scopeIn, type Metadata } from '../core/scope.ts';
 import { warnOnce } from '../support/log.ts';
 import { activeContext, runIn } from '../support/otel.ts';
-import { observedMetadataIn } from '../events/observers/queue.ts';
+import { forkScope, mergeMetadata, openInvocation, openNode, runScope, type InvocationOptions } from './scope-runs.ts';
 
 export interface NodeOptions {
   /** Which try of the node this is, from 0. */
@@ -52,13 +44,9 @@ export function fanOut<Item, T>(items: Iterable<Item>, body: (item: Item, index:
 export async function parallel<Branches extends Record<string, () => unknown>>(
   branches: Branches,
 ): Promise<{ [Name in keyof Branches]: Awaited<ReturnType<Branches[Name]>> }> {
+  const run = (context: Context, name: string): unknown => runIn(forkScope(context, undefined, name), branches[name]!);
   const results = await inSomeInvocation((context) =>
-    Promise.all(
-      Object.entries(branches).map(async ([name, body]) => [
-        name,
-        await runIn(forkScope(context, undefined, name), body),
-      ]),
-    ),
+    Promise.all(Object.keys(branches).map(async (name) => [name, await run(context, name)])),
   );
   return Object.fromEntries(results);
 }
@@ -72,8 +60,7 @@ export function setInvocationMetadata(entries: Metadata): void {
 
 /** The metadata in force here, frozen. In an observer it is that of the event's scope, as it is now. */
 export function getInvocationMetadata(): Metadata {
-  const context = activeContext();
-  return (scopeIn(context)?.metadata ?? observedMetadataIn(context))?.current ?? Object.freeze({});
+  return metadataIn(activeContext())?.current ?? Object.freeze({});
 }
 
 function inSomeInvocation<T>(body: (context: Context) => T): T {

@@ -1,4 +1,5 @@
-import { tap, type Watcher } from './tap.ts';
+import type { Watcher } from '../core/response.ts';
+import { tap } from './tap.ts';
 
 /** A stream to read in place of `source`, which is locked from here on. Nothing is read ahead. */
 export function tapReadable<T>(source: ReadableStream<T>, watcher: Watcher): ReadableStream<T> {

@@ -1,19 +1,11 @@
 import type { Context } from '@opentelemetry/api';
+import type { Watcher } from '../core/response.ts';
 import { now } from '../support/clock.ts';
 import { guarded, logFault } from '../support/log.ts';
+import { defineHidden } from '../support/methods.ts';
 import { runIn } from '../support/otel.ts';
 
-/** Is told what passes through an iterator, and when. It can change none of it. */
-export interface Watcher {
-  /** If set after `pulled`, it is active while the source works on that pull. */
-  readonly sourceContext: Context | undefined;
-  pulled(at: number): void;
-  received(chunk: unknown, at: number): void;
-  drained(at: number): void;
-  failed(error: unknown, at: number): void;
-  /** The consumer called `return()`, or `throw()` with `thrown`. */
-  closed(at: number, thrown?: unknown): void;
-}
+type Tappable<T> = AsyncIterator<T> | (() => AsyncIterator<T>);
 
 /**
  * An iterator to read in place of `source`. Given a function, it opens the source when it is first needed.
@@ -22,12 +14,12 @@ export interface Watcher {
 class Tap<T> implements AsyncIterableIterator<T> {
   declare [Symbol.asyncIterator]: () => this;
   // Private names, so that a logged iterator shows nothing of ours.
-  #source: AsyncIterator<T> | (() => AsyncIterator<T>);
+  #source: Tappable<T>;
   /** Looked up once, as `for await` does. */
   #next: AsyncIterator<T>['next'] | undefined;
   readonly #watcher: Watcher;
 
-  constructor(source: AsyncIterator<T> | (() => AsyncIterator<T>), watcher: Watcher) {
+  constructor(source: Tappable<T>, watcher: Watcher) {
     this.#source = source;
     this.#watcher = watcher;
   }
@@ -93,10 +85,7 @@ class Tap<T> implements AsyncIterableIterator<T> {
 Object.setPrototypeOf(Tap.prototype, Object.getPrototypeOf(async function* () {}).prototype);
 Reflect.deleteProperty(Tap.prototype, 'constructor');
 
-export function tap<T>(
-  source: AsyncIterator<T> | (() => AsyncIterator<T>),
-  watcher: Watcher,
-): AsyncIterableIterator<T> {
+export function tap<T>(source: Tappable<T>, watcher: Watcher): AsyncIterableIterator<T> {
   return new Tap(source, watcher);
 }
 
@@ -107,11 +96,7 @@ export function tapInPlace<G extends AsyncGenerator>(generator: G, watcher: Watc
   const tapped = new Tap(original, watcher);
   for (const method of methods) {
     original[method] = generator[method].bind(generator);
-    Object.defineProperty(generator, method, {
-      value: tapped[method].bind(tapped),
-      writable: true,
-      configurable: true,
-    });
+    defineHidden(generator, method, tapped[method].bind(tapped));
   }
   return generator;
 }

@@ -1,12 +1,12 @@
-// Ties the app's promises and streams to the lifecycle. Every patch goes through these.
+// Ties the app's promises and streams to the core. Every patch goes through these.
 import type { Context } from '@opentelemetry/api';
-import type { Watcher } from './tap.ts';
-import { now } from '../support/clock.ts';
-import { guarded } from '../support/log.ts';
-import { runIn } from '../support/otel.ts';
 import type { Attempt } from '../core/attempt.ts';
 import { abandonWith } from '../core/open-work.ts';
 import type { Operation } from '../core/operation.ts';
+import type { Watcher } from '../core/response.ts';
+import { now } from '../support/clock.ts';
+import { guarded } from '../support/log.ts';
+import { runIn } from '../support/otel.ts';
 
 interface Failable {
   failed(error: unknown, at: number): void;
@@ -46,27 +46,24 @@ export function watchResult<T>(
 
 /** Watches a stream whose operation starts at its first pull. One that is never pulled emits nothing. */
 export class LazyOperation implements Watcher {
-  sourceContext: Context | undefined = undefined;
-  /** Set by `start` if this stream is also the attempt's own source, with no library in between. */
-  attempt: Attempt | undefined = undefined;
-  private operation: Operation | undefined = undefined;
-  private start: ((at: number) => Operation) | undefined;
+  sourceContext?: Context;
+  private operation?: Operation;
+  /** Present if this stream is also the attempt's own source, with no library in between. */
+  private attempt?: Attempt;
 
-  constructor(start: (at: number) => Operation) {
-    this.start = start;
-  }
+  constructor(private start: ((at: number) => Operation) | undefined) {}
 
   pulled(at: number): void {
     const { start } = this;
     this.start = undefined;
-    this.sourceContext = this.attempt?.sourceContext;
     if (start) {
       this.operation = start(at);
       this.operation.nestInReader();
-      this.sourceContext = this.attempt?.sourceContext ?? this.operation.context;
+      this.attempt = this.operation.attempt;
       // Only the tap holds this watcher, so they are collected together.
       abandonWith(this, this.operation);
     }
+    this.sourceContext = this.attempt?.sourceContext ?? (start && this.operation?.context);
     this.attempt?.pulled(at);
     this.operation?.pulled(at);
   }

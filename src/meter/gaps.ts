@@ -5,34 +5,31 @@ const NO_GAPS = new Float32Array(0);
 // The largest typed array that V8 still allocates on its own heap, where it is cheap.
 const FIRST_CAPACITY = 16;
 
-/** Every gap between output chunks, in order, at four bytes each. The sign marks those that a late consumer inflated. */
+export type ReadonlyGaps = Readonly<Pick<Gaps, 'count' | 'at'>>;
+
+/** Every gap between output chunks, in order, at four bytes each. */
 export class Gaps {
   count = 0;
   private values = NO_GAPS;
 
-  add(ms: number, inflated: boolean): void {
+  add(ms: number): void {
     if (this.count === this.values.length) {
       const grown = new Float32Array(Math.max(FIRST_CAPACITY, this.count * 2));
       grown.set(this.values);
       this.values = grown;
     }
-    this.values[this.count++] = inflated ? -ms : ms;
+    this.values[this.count++] = ms;
   }
 
   at(index: number): number {
-    return Math.abs(this.values[index]!);
-  }
-
-  isInflated(index: number): boolean {
-    return this.values[index]! < 0;
+    return this.values[index]!;
   }
 
   /** Exact nearest-rank p50 and p99, in linear time. */
   percentiles(): { p50: number; p99: number } | undefined {
     const { count } = this;
     if (count === 0) return undefined;
-    const gaps = new Float32Array(count);
-    for (let i = 0; i < count; i++) gaps[i] = this.at(i);
+    const gaps = this.values.slice(0, count);
     const median = Math.ceil(count / 2) - 1;
     const tail = Math.ceil((count * 99) / 100) - 1;
     quickselect(gaps as unknown as number[], median);

@@ -1,5 +1,5 @@
-import type { ModelPrices } from './prices.ts';
 import type { Usage } from '../wire/usage.ts';
+import type { ModelPrices } from './prices.ts';
 
 export interface Charge {
   readonly usd: number;
@@ -15,4 +15,9 @@ export function applyPrices(prices: ModelPrices, usage: Usage): Charge {
   const inputUsd = (uncached * inputPer1M + cacheRead * cacheReadPer1M + cacheWrite * cacheWritePer1M) / 1e6;
   const outputUsd = (output * outputPer1M) / 1e6;
   return { usd: inputUsd + outputUsd, inputUsd, outputUsd };
+}
+
+export function addCharges(a: Charge, b: Charge): Charge {
+  const add = (x?: number, y?: number): number | undefined => (x === undefined || y === undefined ? undefined : x + y);
+  return { usd: a.usd + b.usd, inputUsd: add(a.inputUsd, b.inputUsd), outputUsd: add(a.outputUsd, b.outputUsd) };
 }

@@ -1,52 +1,37 @@
 // The offline table of `@pydantic/genai-prices`. Its network update is never called.
 import type * as GenaiPrices from '@pydantic/genai-prices';
 import { createRequire } from 'node:module';
-import type { ModelPrices } from './prices.ts';
+import { priceIdOf } from '../wire/providers.ts';
 import type { Usage } from '../wire/usage.ts';
 import { applyPrices, type Charge } from './charge.ts';
+import type { ModelPrices } from './prices.ts';
 
 /** Some rates depend on the time of day. */
 const LISTING_LIFETIME_MS = 60_000;
 const MAX_LISTINGS = 1000;
 /** Rates that apply to every call of a model which has them, and that `applyPrices` does not know. */
 const SPECIAL_RATES = ['requests_kcount', 'output_reasoning_mtok'];
-const TABLE_ID_OF_PROVIDER: Readonly<Record<string, string>> = {
-  'aws.bedrock': 'aws',
-  'azure.ai.openai': 'azure',
-  'gcp.gemini': 'google',
-  'gcp.vertex_ai': 'google',
-  mistral_ai: 'mistral',
-  moonshot_ai: 'moonshotai',
-  x_ai: 'x-ai',
-};
 
-interface Listing {
+interface Offer {
   readonly provider: string;
+  readonly model: string;
   readonly serviceTier: string | undefined;
-  readonly rates: GenaiPrices.ModelPrice | undefined;
-  readonly hasSpecialRates: boolean;
 }
 
 let library: typeof GenaiPrices | undefined;
-const listingsByModel = new Map<string, Listing[]>();
-let listingCount = 0;
+const listings = new Map<string, GenaiPrices.ModelPrice | undefined>();
 let listingsExpireAt = 0;
 
 /** The library's own sum costs more than the rest of a call, so plain token counts use remembered rates. */
-export function chargeByTable(
-  provider: string,
-  model: string,
-  serviceTier: string | undefined,
-  usage: Usage,
-): Charge | undefined {
-  const { rates, hasSpecialRates } = listingOf(provider, model, serviceTier);
+export function chargeByTable(offer: Offer, usage: Usage): Charge | undefined {
+  const rates = ratesOf(offer);
   if (!rates) return undefined;
-  if (!usage.pricedUnits && !hasSpecialRates) {
+  if (!usage.pricedUnits && !SPECIAL_RATES.some((rate) => rates[rate] !== undefined)) {
     const prices = pricesAt(rates, usage);
     return prices && applyPrices(prices, usage);
   }
 
-  const price = calculate(provider, model, serviceTier, {
+  const price = calculate(offer, {
     input_tokens: usage.input,
     output_tokens: usage.output,
     cache_read_tokens: usage.cacheRead,
@@ -57,37 +42,21 @@ export function chargeByTable(
   return { usd: price.total_price, inputUsd: price.total_price - price.output_price, outputUsd: price.output_price };
 }
 
-function listingOf(provider: string, model: string, serviceTier: string | undefined): Listing {
-  if (Date.now() > listingsExpireAt || listingCount >= MAX_LISTINGS) {
-    listingsByModel.clear();
-    listingCount = 0;
+function ratesOf(offer: Offer): GenaiPrices.ModelPrice | undefined {
+  if (Date.now() > listingsExpireAt || listings.size >= MAX_LISTINGS) {
+    listings.clear();
     listingsExpireAt = Date.now() + LISTING_LIFETIME_MS;
   }
-  const listings = listingsByModel.get(model) ?? [];
-  for (const known of listings) if (known.provider === provider && known.serviceTier === serviceTier) return known;
-
-  const rates = calculate(provider, model, serviceTier, {})?.model_price;
-  const listing = {
-    provider,
-    serviceTier,
-    rates,
-    hasSpecialRates: SPECIAL_RATES.some((rate) => rates?.[rate] !== undefined),
-  };
-  listingsByModel.set(model, [...listings, listing]);
-  listingCount++;
-  return listing;
+  const key = `${offer.provider} ${offer.serviceTier} ${offer.model}`;
+  if (!listings.has(key)) listings.set(key, calculate(offer, {})?.model_price);
+  return listings.get(key);
 }
 
-function calculate(
-  provider: string,
-  model: string,
-  serviceTier: string | undefined,
-  units: GenaiPrices.Usage,
-): GenaiPrices.PriceCalculationResult {
+function calculate(offer: Offer, units: GenaiPrices.Usage): GenaiPrices.PriceCalculationResult {
   // Loaded at the first price, to keep it off the start-up path.
   library ??= createRequire(__filename)('@pydantic/genai-prices') as typeof GenaiPrices;
-  const priceContext = serviceTier ? { service_tier: serviceTier } : undefined;
-  return library.calcPrice(units, model, { providerId: TABLE_ID_OF_PROVIDER[provider] ?? provider, priceContext });
+  const priceContext = offer.serviceTier ? { service_tier: offer.serviceTier } : undefined;
+  return library.calcPrice(units, offer.model, { providerId: priceIdOf(offer.provider), priceContext });
 }
 
 /** A model that the table lists without a rate for the tokens used has no known cost. */

@@ -3,6 +3,7 @@ import { isWrapped } from '@opentelemetry/instrumentation';
 import { HttpInstrumentation } from '@opentelemetry/instrumentation-http';
 import { ATTR_URL_QUERY } from '@opentelemetry/semantic-conventions';
 import { createRequire } from 'node:module';
+import { host } from '../core/host.ts';
 
 /** Traces incoming requests with OTel's own instrumentation. Returns a function that ends the spans still open. */
 export function traceIncomingRequests(): () => void {
@@ -23,6 +24,7 @@ export function traceIncomingRequests(): () => void {
     },
   });
   instrumentation.enable();
+  host.installed(() => instrumentation.disable());
   // It patches these as they are required.
   load('http');
   load('https');

@@ -1,5 +1,6 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { listVariable } from '../config/environment.ts';
+import { host } from '../core/host.ts';
 import { guarded } from '../support/log.ts';
 
 const REQUEST_CHANNEL = 'http.server.request.start';
@@ -20,5 +21,6 @@ export function traceRequestsOnceServing(): () => void {
     listVariable('OTEL_NODE_DISABLED_INSTRUMENTATIONS')?.includes('http') ||
     listVariable('OTEL_NODE_ENABLED_INSTRUMENTATIONS')?.includes('http') === false;
   if (!isOff) subscribe(REQUEST_CHANNEL, onFirstRequest);
+  host.installed(() => unsubscribe(REQUEST_CHANNEL, onFirstRequest));
   return () => endOpen?.();
 }

@@ -1,7 +1,7 @@
 // The back end for our own SDK: samples are counted into buckets, and readers take the counts in bulk.
 import type { Instrument } from '../semconv/instruments.ts';
 import type { Labels } from '../semconv/labels.ts';
-import { SeriesTable, type Series } from '../semconv/recorder.ts';
+import { Recorder, type Series } from '../semconv/recorder.ts';
 
 /** Running totals. For a sum, only `sum` matters. */
 export class Counts implements Series {
@@ -11,10 +11,8 @@ export class Counts implements Series {
   sum = 0;
   min = Infinity;
   max = -Infinity;
-  private readonly bounds: readonly number[];
 
-  constructor(bounds: readonly number[]) {
-    this.bounds = bounds;
+  constructor(private readonly bounds: readonly number[]) {
     this.buckets = Array.from({ length: bounds.length + 1 }, () => 0);
   }
 
@@ -30,7 +28,7 @@ export class Counts implements Series {
   }
 }
 
-export class MetricCounts extends SeriesTable<Counts> {
+export class MetricCounts extends Recorder<Counts> {
   get all(): ReadonlyMap<Instrument, ReadonlyMap<Labels, Counts>> {
     return this.table;
   }

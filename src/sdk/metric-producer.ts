@@ -1,22 +1,12 @@
-import { ValueType, type HrTime } from '@opentelemetry/api';
+import { ValueType } from '@opentelemetry/api';
 import { millisToHrTime } from '@opentelemetry/core';
 import type { Resource } from '@opentelemetry/resources';
-import {
-  AggregationTemporality,
-  DataPointType,
-  InstrumentType,
-  type AggregationTemporalitySelector,
-  type CollectionResult,
-  type DataPoint,
-  type Histogram,
-  type MetricData,
-  type MetricProducer,
-  type ResourceMetrics,
-} from '@opentelemetry/sdk-metrics';
+import { AggregationTemporality, DataPointType, InstrumentType } from '@opentelemetry/sdk-metrics';
 import type { Instrument } from '../semconv/instruments.ts';
 import type { Labels } from '../semconv/labels.ts';
 import { PRODUCT_NAME, PRODUCT_VERSION } from '../support/product.ts';
 import type { Counts, MetricCounts } from './metric-counts.ts';
+import type * as Sdk from '@opentelemetry/sdk-metrics';
 
 interface Snapshot {
   readonly count: number;
@@ -32,29 +22,26 @@ const TYPE_OF_KIND = {
 } as const;
 
 /** Hands our counts to one reader, in that reader's temporality. */
-export class CountsProducer implements MetricProducer {
-  private readonly counts: MetricCounts;
-  private readonly resource: Resource;
-  private readonly temporalityOf: AggregationTemporalitySelector;
+export class CountsProducer implements Sdk.MetricProducer {
   private readonly lastCollected = new Map<Counts, Snapshot>();
   private samplesCollected = 0;
   private collectedAtMs = 0;
 
-  constructor(counts: MetricCounts, resource: Resource, temporalityOf: AggregationTemporalitySelector) {
-    this.counts = counts;
-    this.resource = resource;
-    this.temporalityOf = temporalityOf;
-  }
+  constructor(
+    private readonly counts: MetricCounts,
+    private readonly resource: Resource,
+    private readonly temporalityOf: Sdk.AggregationTemporalitySelector,
+  ) {}
 
   get hasNews(): boolean {
     return this.counts.sampleCount !== this.samplesCollected;
   }
 
-  async collect(): Promise<CollectionResult> {
+  async collect(): Promise<Sdk.CollectionResult> {
     return { resourceMetrics: this.collectNow(), errors: [] };
   }
 
-  collectNow(): ResourceMetrics {
+  collectNow(): Sdk.ResourceMetrics {
     this.samplesCollected = this.counts.sampleCount;
     // Prometheus refuses a second value for the same millisecond, as a flush just before exit would give.
     this.collectedAtMs = Math.max(Date.now(), this.collectedAtMs + 1);
@@ -65,30 +52,19 @@ export class CountsProducer implements MetricProducer {
     return { resource: this.resource, scopeMetrics: metrics.length > 0 ? [{ scope, metrics }] : [] };
   }
 
-  private metricOf(instrument: Instrument, series: ReadonlyMap<Labels, Counts>): MetricData {
+  private metricOf(instrument: Instrument, series: ReadonlyMap<Labels, Counts>): Sdk.MetricData {
     const { name, description, unit, kind } = instrument;
     const aggregationTemporality = this.temporalityOf(TYPE_OF_KIND[kind]);
     const isDelta = aggregationTemporality === AggregationTemporality.DELTA;
-    const points = [...series].flatMap(([{ attributes }, counts]): DataPoint<Histogram>[] => {
-      const before = isDelta ? this.lastCollected.get(counts) : undefined;
-      if (counts.count === (before?.count ?? 0)) return [];
-      if (isDelta)
-        this.lastCollected.set(counts, {
-          count: counts.count,
-          sum: counts.sum,
-          buckets: [...counts.buckets],
-          atMs: this.collectedAtMs,
-        });
+    const endTime = millisToHrTime(this.collectedAtMs);
+    const points = [...series].flatMap(([{ attributes }, counts]): Sdk.DataPoint<Sdk.Histogram>[] => {
+      const { count, sum, buckets } = counts;
+      const before = this.lastCollected.get(counts);
+      if (count === (before?.count ?? 0)) return [];
+      if (isDelta) this.lastCollected.set(counts, { count, sum, buckets: [...buckets], atMs: this.collectedAtMs });
       // A start before the first sample lets a back end count that sample, which rises from zero.
-      const startTime: HrTime = millisToHrTime(before?.atMs ?? counts.startedAtMs - 1);
-      return [
-        {
-          attributes,
-          startTime,
-          endTime: millisToHrTime(this.collectedAtMs),
-          value: histogramOf(instrument, counts, before),
-        },
-      ];
+      const startTime = millisToHrTime(before?.atMs ?? counts.startedAtMs - 1);
+      return [{ attributes, startTime, endTime, value: histogramOf(instrument, counts, before) }];
     });
     const base = { descriptor: { name, description, unit, valueType: ValueType.DOUBLE }, aggregationTemporality };
     if (kind === 'histogram') return { ...base, dataPointType: DataPointType.HISTOGRAM, dataPoints: points };
@@ -98,7 +74,7 @@ export class CountsProducer implements MetricProducer {
 }
 
 /** What was counted since `before`. The extremes are known only from the very start. */
-function histogramOf({ buckets: boundaries }: Instrument, counts: Counts, before: Snapshot | undefined): Histogram {
+function histogramOf({ buckets: boundaries }: Instrument, counts: Counts, before: Snapshot | undefined): Sdk.Histogram {
   return {
     count: counts.count - (before?.count ?? 0),
     sum: counts.sum - (before?.sum ?? 0),

@@ -5,33 +5,17 @@ import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
 import type { ISerializer } from '@opentelemetry/otlp-transformer';
 import type { Resource } from '@opentelemetry/resources';
-import {
-  BatchLogRecordProcessor,
-  ConsoleLogRecordExporter,
-  SimpleLogRecordProcessor,
-  type LogRecordProcessor,
-} from '@opentelemetry/sdk-logs';
-import {
-  AggregationTemporality,
-  ConsoleMetricExporter,
-  PeriodicExportingMetricReader,
-  type IMetricReader,
-  type PushMetricExporter,
-} from '@opentelemetry/sdk-metrics';
-import {
-  BatchSpanProcessor,
-  ConsoleSpanExporter,
-  SimpleSpanProcessor,
-  type SpanProcessor,
-} from '@opentelemetry/sdk-trace';
 import { positiveVariable, variable } from '../config/environment.ts';
 import { guarded } from '../support/log.ts';
-import type { MetricCounts } from './metric-counts.ts';
-import { CountsProducer } from './metric-producer.ts';
 import type { Destinations, Signal } from './export/otlp-target.ts';
 import type { Parcel } from './export/sender-protocol.ts';
 import { serializerOf } from './export/serializers.ts';
 import { SpanQueue } from './export/span-queue.ts';
+import type { MetricCounts } from './metric-counts.ts';
+import { CountsProducer } from './metric-producer.ts';
+import * as logs from '@opentelemetry/sdk-logs';
+import * as metrics from '@opentelemetry/sdk-metrics';
+import * as tracing from '@opentelemetry/sdk-trace';
 
 type Post = (parcel: Parcel) => void;
 
@@ -48,19 +32,17 @@ interface Exporter<Data> {
 }
 
 /** With `batches` false, each span is posted as it ends. */
-export function tracePipeline(
-  { exporters, otlp: target }: Destinations,
-  post: Post,
-  batches: boolean,
-): Pipeline<SpanProcessor> {
+export function tracePipeline(where: Destinations, post: Post, batches: boolean): Pipeline<tracing.SpanProcessor> {
+  const { exporters, otlp: target } = where;
   const batching = {
     maxSpans: batches ? (positiveVariable('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? 512) : 1,
     delayMs: positiveVariable('OTEL_BSP_SCHEDULE_DELAY') ?? 5000,
   };
   const queue = target && new SpanQueue(serializerOf('traces', target), batching, post);
-  const stages: SpanProcessor[] = queue ? [queue] : [];
-  if (exporters.includes('console')) stages.push(new SimpleSpanProcessor({ exporter: new ConsoleSpanExporter() }));
-  if (exporters.includes('zipkin')) stages.push(new BatchSpanProcessor({ exporter: new ZipkinExporter() }));
+  const stages: tracing.SpanProcessor[] = queue ? [queue] : [];
+  if (exporters.includes('console'))
+    stages.push(new tracing.SimpleSpanProcessor({ exporter: new tracing.ConsoleSpanExporter() }));
+  if (exporters.includes('zipkin')) stages.push(new tracing.BatchSpanProcessor({ exporter: new ZipkinExporter() }));
   return { stages, emptyNow: () => queue?.empty() };
 }
 
@@ -69,8 +51,8 @@ export function metricPipeline(
   post: Post,
   counts: MetricCounts,
   resource: Resource,
-): Pipeline<IMetricReader> {
-  const pushing: PushMetricExporter[] = [];
+): Pipeline<metrics.IMetricReader> {
+  const pushing: metrics.PushMetricExporter[] = [];
   if (target) {
     const standard = new OTLPMetricExporter();
     pushing.push({
@@ -78,7 +60,7 @@ export function metricPipeline(
       selectAggregationTemporality: (type) => standard.selectAggregationTemporality(type),
     });
   }
-  if (exporters.includes('console')) pushing.push(new ConsoleMetricExporter());
+  if (exporters.includes('console')) pushing.push(new metrics.ConsoleMetricExporter());
 
   const exportIntervalMillis = positiveVariable('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000;
   const exportTimeoutMillis = Math.min(exportIntervalMillis, positiveVariable('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000);
@@ -86,19 +68,15 @@ export function metricPipeline(
     exporter,
     producer: new CountsProducer(counts, resource, (type) => exporter.selectAggregationTemporality!(type)),
   }));
-  const stages: IMetricReader[] = routes.map(
+  const timing = { exportIntervalMillis, exportTimeoutMillis };
+  const stages: metrics.IMetricReader[] = routes.map(
     ({ exporter, producer }) =>
-      new PeriodicExportingMetricReader({
-        exporter,
-        exportIntervalMillis,
-        exportTimeoutMillis,
-        metricProducers: [producer],
-      }),
+      new metrics.PeriodicExportingMetricReader({ ...timing, exporter, metricProducers: [producer] }),
   );
   if (exporters.includes('prometheus')) {
     const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');
     const port = positiveVariable('OTEL_EXPORTER_PROMETHEUS_PORT');
-    const metricProducers = [new CountsProducer(counts, resource, () => AggregationTemporality.CUMULATIVE)];
+    const metricProducers = [new CountsProducer(counts, resource, () => metrics.AggregationTemporality.CUMULATIVE)];
     stages.push(new PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) }));
   }
   return {
@@ -111,21 +89,15 @@ export function metricPipeline(
 }
 
 /** We emit no logs. These serve an app that does. */
-export function logProcessors({ exporters, otlp: target }: Destinations, post: Post): LogRecordProcessor[] {
+export function logProcessors({ exporters, otlp: target }: Destinations, post: Post): logs.LogRecordProcessor[] {
   const scheduledDelayMillis = positiveVariable('OTEL_BLRP_SCHEDULE_DELAY') ?? 1000;
-  return [
-    ...(target
-      ? [
-          new BatchLogRecordProcessor({
-            exporter: postingExporter('logs', serializerOf('logs', target), post),
-            scheduledDelayMillis,
-          }),
-        ]
-      : []),
-    ...(exporters.includes('console')
-      ? [new SimpleLogRecordProcessor({ exporter: new ConsoleLogRecordExporter() })]
-      : []),
-  ];
+  const exporter = target && postingExporter('logs', serializerOf('logs', target), post);
+  const stages: logs.LogRecordProcessor[] = exporter
+    ? [new logs.BatchLogRecordProcessor({ exporter, scheduledDelayMillis })]
+    : [];
+  if (exporters.includes('console'))
+    stages.push(new logs.SimpleLogRecordProcessor({ exporter: new logs.ConsoleLogRecordExporter() }));
+  return stages;
 }
 
 function postingExporter<Data>(signal: Signal, serializer: ISerializer<Data, unknown>, post: Post): Exporter<Data> {

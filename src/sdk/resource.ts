@@ -1,41 +1,29 @@
-import {
-  defaultResource,
-  detectResources,
-  envDetector,
-  hostDetector,
-  osDetector,
-  processDetector,
-  serviceInstanceIdDetector,
-  type Resource,
-  type ResourceDetector,
-} from '@opentelemetry/resources';
+import * as resources from '@opentelemetry/resources';
 import { listVariable } from '../config/environment.ts';
 import { warnOnce } from '../support/log.ts';
 
-const processWithoutArguments: ResourceDetector = {
+const processWithoutArguments: resources.ResourceDetector = {
   detect() {
     // Under `node -e`, even the command is an argument.
-    const {
-      'process.command_args': _arguments,
-      'process.command': _command,
-      ...attributes
-    } = processDetector.detect().attributes ?? {};
+    const attributes = { ...resources.processDetector.detect().attributes };
+    delete attributes['process.command_args'];
+    delete attributes['process.command'];
     return { attributes };
   },
 };
 
 /** None of these touches the network. */
-const DETECTORS: Readonly<Record<string, readonly ResourceDetector[]>> = {
-  host: [hostDetector],
-  os: [osDetector],
+const DETECTORS: Readonly<Record<string, readonly resources.ResourceDetector[]>> = {
+  host: [resources.hostDetector],
+  os: [resources.osDetector],
   process: [processWithoutArguments],
-  service: [serviceInstanceIdDetector],
-  serviceinstance: [serviceInstanceIdDetector],
+  service: [resources.serviceInstanceIdDetector],
+  serviceinstance: [resources.serviceInstanceIdDetector],
   env: [],
   none: [],
 };
 
-export function detectResource(): Resource {
+export function detectResource(): resources.Resource {
   const named = listVariable('OTEL_NODE_RESOURCE_DETECTORS') ?? ['all'];
   const names = named.includes('all') ? Object.keys(DETECTORS) : named;
   if (names.some((name) => !Object.hasOwn(DETECTORS, name))) {
@@ -44,5 +32,7 @@ export function detectResource(): Resource {
     );
   }
   const detectors = new Set(names.flatMap((name) => (Object.hasOwn(DETECTORS, name) ? DETECTORS[name]! : [])));
-  return defaultResource().merge(detectResources({ detectors: [...detectors, envDetector] }));
+  return resources
+    .defaultResource()
+    .merge(resources.detectResources({ detectors: [...detectors, resources.envDetector] }));
 }

@@ -1,34 +1,29 @@
 // Lifecycle → span attributes. An unknown figure sets none.
 import { SpanStatusCode, type Attributes, type AttributeValue, type HrTime, type Span } from '@opentelemetry/api';
-import type { CapturePolicy } from '../capture/policy.ts';
-import type { Activity } from '../core/response.ts';
-import type { Call } from '../core/call.ts';
 import { releaseErrorMessage } from '../capture/content.ts';
-import type { Ending } from '../core/ending.ts';
 import type { Failure } from '../core/failure.ts';
 import type { Scope } from '../core/scope.ts';
+import type { AttemptView, CallView, ConsumedView, Ended, WorkView } from '../core/views.ts';
 import { roundToMicrosecond } from '../support/clock.ts';
 import type { Usage } from '../wire/usage.ts';
 import { ATTR } from './names.ts';
-import {
-  ATTR_EXCEPTION_MESSAGE,
-  ATTR_EXCEPTION_STACKTRACE,
-  ATTR_EXCEPTION_TYPE,
-} from '@opentelemetry/semantic-conventions';
+import * as conventions from '@opentelemetry/semantic-conventions';
+
+const PARAMETERS = ['maxTokens', 'temperature', 'topP', 'topK', 'frequencyPenalty', 'presencePenalty', 'seed'] as const;
 
 export function set(span: Span, key: string, value: AttributeValue | undefined): void {
   if (value !== undefined) span.setAttribute(key, value);
 }
 
 /** A monotonic time as a time of day. */
-export function spanTime(at: number, epochOffsetMs: number): HrTime {
-  const epochMs = at + epochOffsetMs;
+export function spanTime({ origin }: WorkView, at: number): HrTime {
+  const epochMs = at + origin.epochOffsetMs;
   const seconds = Math.floor(epochMs / 1000);
   return [seconds, Math.floor((epochMs - seconds * 1000) * 1e6)];
 }
 
 /** What a sampler may decide on. */
-export function identityAttributes({ request }: Call): Attributes {
+export function identityAttributes({ request }: CallView): Attributes {
   // Assigned one by one, since a literal with computed keys takes V8's slow path.
   const attributes: Attributes = {};
   attributes[ATTR.operationName] = request.operationName;
@@ -39,16 +34,11 @@ export function identityAttributes({ request }: Call): Attributes {
   return attributes;
 }
 
-export function setCall(span: Span, call: Call): void {
-  const { parameters, reading, figures, cost, messages } = call;
+export function setCall(span: Span, call: CallView): void {
+  const { parameters, cost, messages } = call;
+  const { reading, figures } = call.response;
   if (call.request.streamed) span.setAttribute(ATTR.requestStream, true);
-  set(span, ATTR.maxTokens, parameters.maxTokens);
-  set(span, ATTR.temperature, parameters.temperature);
-  set(span, ATTR.topP, parameters.topP);
-  set(span, ATTR.topK, parameters.topK);
-  set(span, ATTR.frequencyPenalty, parameters.frequencyPenalty);
-  set(span, ATTR.presencePenalty, parameters.presencePenalty);
-  set(span, ATTR.seed, parameters.seed);
+  for (const name of PARAMETERS) set(span, ATTR[name], parameters[name]);
   set(span, ATTR.outputType, parameters.outputType);
   if (parameters.choiceCount !== 1) set(span, ATTR.choiceCount, parameters.choiceCount);
   if (call.resendCount > 0) span.setAttribute(ATTR.resendCount, call.resendCount);
@@ -70,7 +60,13 @@ export function setCall(span: Span, call: Call): void {
   }
 }
 
-export function setUsage(span: Span, usage: Usage | undefined): void {
+export function setAttempt(span: Span, { plan, operation }: AttemptView): void {
+  span.setAttribute(ATTR.providerAlias, plan.alias);
+  set(span, ATTR.taskType, operation.plan.taskType);
+  set(span, ATTR.conversationId, operation.plan.conversationId);
+}
+
+function setUsage(span: Span, usage: Usage | undefined): void {
   if (!usage) return;
   set(span, ATTR.inputTokens, usage.input);
   set(span, ATTR.outputTokens, usage.output);
@@ -79,10 +75,10 @@ export function setUsage(span: Span, usage: Usage | undefined): void {
   set(span, ATTR.reasoningTokens, usage.reasoning);
 }
 
-export function setStream(span: Span, activity: Activity, usage: Usage | undefined): void {
-  const { figures } = activity;
-  const ending = activity.ending!;
-  if (figures || activity.preview) set(span, ATTR.preview, activity.preview);
+export function setResponse(span: Span, { response, ending }: Ended<ConsumedView>, usage?: Usage): void {
+  const { figures, preview } = response;
+  setUsage(span, usage);
+  if (figures || preview) set(span, ATTR.preview, preview);
   if (!figures) return;
   span.setAttribute(ATTR.termination, ending.termination);
   span.setAttribute(ATTR.endReason, ending.reason);
@@ -94,25 +90,30 @@ export function setStream(span: Span, activity: Activity, usage: Usage | undefin
   set(span, ATTR.gapP99Ms, figures.p99Ms);
   span.setAttribute(ATTR.providerWaitMs, figures.providerWaitMs);
   set(span, ATTR.consumerHoldMs, figures.consumerHoldMs);
-  set(span, ATTR.maxStallMs, figures.maxStallMs);
+  set(span, ATTR.maxStallMs, figures.provider.maxStallMs);
   set(span, ATTR.consumerBound, figures.consumerBound);
-  span.setAttribute(ATTR.charCount, activity.charCount);
+  span.setAttribute(ATTR.charCount, response.charCount);
   // Reasoning that was not streamed was done before the first output.
-  const tokens = (usage?.output ?? 0) - (activity.reading.showsReasoning ? 0 : (usage?.reasoning ?? 0));
-  if (tokens > 0 && figures.outputSpanMs && !figures.consumerBound) {
-    span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond((tokens * 1000) / figures.outputSpanMs));
+  const tokens = (usage?.output ?? 0) - (response.reading.showsReasoning ? 0 : (usage?.reasoning ?? 0));
+  if (tokens > 0 && figures.provider.outputSpanMs && !figures.consumerBound) {
+    span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond((tokens * 1000) / figures.provider.outputSpanMs));
   }
 }
 
-export function setEnding(span: Span, { failure }: Ending): void {
-  if (!failure) return;
+export function endSpan(span: Span, work: Ended<WorkView>): void {
+  setScope(span, work.origin.scope);
+  if (work.ending.failure) setFailure(span, work.ending.failure);
+  span.end(spanTime(work, work.endedAt));
+}
+
+function setFailure(span: Span, failure: Failure): void {
   span.setAttribute(ATTR.errorType, failure.type);
   set(span, ATTR.httpStatus, failure.status);
   set(span, ATTR.errorCode, failure.code);
   span.setStatus({ code: SpanStatusCode.ERROR, message: failure.type });
 }
 
-export function setScope(span: Span, scope: Scope | undefined): void {
+function setScope(span: Span, scope: Scope | undefined): void {
   if (!scope) return;
   const { invocation, namespace } = scope;
   span.setAttribute(ATTR.invocationId, invocation.id);
@@ -127,11 +128,13 @@ export function setScope(span: Span, scope: Scope | undefined): void {
   span.setAttribute(ATTR.nodeAttemptIndex, scope.attemptIndex);
 }
 
-export function exceptionAttributes(failure: Failure, policy: CapturePolicy): Attributes {
+export function exceptionAttributes(failure: Failure, { settings }: WorkView): Attributes {
   return {
-    [ATTR_EXCEPTION_TYPE]: failure.type,
-    [ATTR_EXCEPTION_MESSAGE]: releaseErrorMessage(failure, policy),
-    [ATTR_EXCEPTION_STACKTRACE]: failure.frames?.length ? [failure.type, ...failure.frames].join('\n') : undefined,
+    [conventions.ATTR_EXCEPTION_TYPE]: failure.type,
+    [conventions.ATTR_EXCEPTION_MESSAGE]: releaseErrorMessage(failure, settings.policy),
+    [conventions.ATTR_EXCEPTION_STACKTRACE]: failure.frames?.length
+      ? [failure.type, ...failure.frames].join('\n')
+      : undefined,
     [ATTR.httpStatus]: failure.status,
     [ATTR.errorCode]: failure.code,
   };

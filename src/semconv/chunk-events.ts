@@ -1,6 +1,5 @@
 import type { Attributes, Span } from '@opentelemetry/api';
-import { settings } from '../config/settings.ts';
-import type { Activity } from '../core/response.ts';
+import type { ConsumedView } from '../core/views.ts';
 import { roundToMicrosecond } from '../support/clock.ts';
 import { warnOnce } from '../support/log.ts';
 import { spanTime } from './attributes.ts';
@@ -10,25 +9,25 @@ export const MAX_CHUNK_EVENTS = 10_000;
 /** Partial objects repeat all that came before, so their content would grow with the square of the stream. */
 const MAX_CHUNK_CONTENT_CHARS = 262_144;
 
-export function addChunkEvent(activity: Activity): void {
-  const { span, reading, chunkAt } = activity;
-  const index = activity.meter!.chunkCount - 1;
-  if (index >= MAX_CHUNK_EVENTS || !span?.isRecording() || !settings().emitStreamChunkEvents) return;
+export function addChunkEvent(work: ConsumedView): void {
+  const { span, settings } = work;
+  const { reading, chunkAt, chunkIndex, charCount } = work.response;
+  if (chunkIndex >= MAX_CHUNK_EVENTS || !span?.isRecording() || !settings.emitStreamChunkEvents) return;
   const attributes: Attributes = {};
-  attributes[ATTR.chunkIndex] = index;
+  attributes[ATTR.chunkIndex] = chunkIndex;
   attributes[ATTR.charsInChunk] = reading.text.length;
-  attributes[ATTR.timeSinceStartMs] = roundToMicrosecond(chunkAt - activity.startedAt);
-  if (activity.policy.content === 'full') {
-    if (activity.charCount <= MAX_CHUNK_CONTENT_CHARS) attributes[ATTR.chunkContent] = reading.text;
+  attributes[ATTR.timeSinceStartMs] = roundToMicrosecond(chunkAt - work.startedAt);
+  if (settings.policy.content === 'full') {
+    if (charCount <= MAX_CHUNK_CONTENT_CHARS) attributes[ATTR.chunkContent] = reading.text;
     else span.setAttribute(ATTR.contentTruncated, true);
   }
-  span.addEvent(SPAN_EVENT.chunk, attributes, spanTime(chunkAt, activity.operation.epochOffsetMs));
+  span.addEvent(SPAN_EVENT.chunk, attributes, spanTime(work, chunkAt));
 }
 
 /** Says how many chunk events the span lacks: those past our cap, and those past the SDK's. */
-export function countDroppedChunkEvents(span: Span, activity: Activity): void {
-  if (activity.policy.stream_chunk_capture !== 'full' || !settings().emitStreamChunkEvents) return;
-  const overCap = Math.max(0, (activity.figures?.chunkCount ?? 0) - MAX_CHUNK_EVENTS);
+export function countDroppedChunkEvents(span: Span, { settings, response }: ConsumedView): void {
+  if (settings.policy.stream_chunk_capture !== 'full' || !settings.emitStreamChunkEvents) return;
+  const overCap = Math.max(0, (response.figures?.chunkCount ?? 0) - MAX_CHUNK_EVENTS);
   const bySdk = (span as { droppedEventsCount?: number }).droppedEventsCount ?? 0;
   if (overCap + bySdk > 0) span.setAttribute(ATTR.chunkEventsDropped, overCap + bySdk);
   if (bySdk > 0) {

@@ -19,12 +19,9 @@ export class Labels {
   static readonly NONE = new Labels({});
   private static readonly OVERFLOW = new Labels({ [ATTR.metricOverflow]: true });
 
-  readonly attributes: Attributes;
   private readonly children = new Map<string, Map<LabelValue, Labels>>();
 
-  private constructor(attributes: Attributes) {
-    this.attributes = attributes;
-  }
+  private constructor(readonly attributes: Attributes) {}
 
   /** Adds a label whose values come from outside, and so are capped. */
   with(key: string, value: LabelValue | undefined): Labels {

@@ -7,12 +7,8 @@ export interface Series {
   record(value: number): void;
 }
 
-export interface Recorder {
-  series(instrument: Instrument, labels: Labels): Series;
-}
-
 /** Makes each series once. Both back ends differ only in what a series is. */
-export abstract class SeriesTable<S extends Series> implements Recorder {
+export abstract class Recorder<S extends Series = Series> {
   protected readonly table = new Map<Instrument, Map<Labels, S>>();
 
   series(instrument: Instrument, labels: Labels): S {
@@ -27,21 +23,16 @@ export abstract class SeriesTable<S extends Series> implements Recorder {
 }
 
 /** The back end for an app's own SDK: each sample goes through its `Meter`. */
-export class MeterRecorder extends SeriesTable<Series> {
-  private readonly meter: Meter;
-
-  constructor(meter: Meter) {
+export class MeterRecorder extends Recorder {
+  constructor(private readonly meter: Meter) {
     super();
-    this.meter = meter;
   }
 
   protected override create({ name, kind, unit, description, buckets }: Instrument, { attributes }: Labels): Series {
     const options = { unit, description };
     if (kind === 'histogram') {
-      const histogram = this.meter.createHistogram(name, {
-        ...options,
-        advice: { explicitBucketBoundaries: [...buckets] },
-      });
+      const advice = { explicitBucketBoundaries: [...buckets] };
+      const histogram = this.meter.createHistogram(name, { ...options, advice });
       return { record: (value) => histogram.record(value, attributes) };
     }
     const sum =

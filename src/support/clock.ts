@@ -24,3 +24,8 @@ export function epochOffsetMs(): number {
 export function roundToMicrosecond(ms: number): number {
   return Math.round(ms * 1000) / 1000;
 }
+
+/** The time between two moments, unless the second has not happened. */
+export function between(from: number, to: number): number | undefined {
+  return Number.isNaN(to) ? undefined : roundToMicrosecond(to - from);
+}

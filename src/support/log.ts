@@ -1,3 +1,5 @@
+import { isThenable } from './methods.ts';
+
 const MAX_DISTINCT_WARNINGS = 200;
 const warned = new Set<string>();
 
@@ -33,6 +35,12 @@ export function guarded<T>(place: string, work: () => T): T | undefined {
     logFault(place, error);
     return undefined;
   }
+}
+
+/** Calls the app's own callback, which may throw or reject. Gives a promise only if that callback did. */
+export function callApp(place: string, callback: () => unknown): Promise<unknown> | undefined {
+  const result = guarded(place, callback);
+  return isThenable(result) ? Promise.resolve(result).catch((error) => logFault(place, error)) : undefined;
 }
 
 /** The `at …` lines of a stack. The message is cut out first, since it may hold lines that look like frames. */

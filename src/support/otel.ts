@@ -7,9 +7,6 @@ interface OtelGlobals {
   metrics?: MeterProvider;
 }
 
-/** Whether the SDK that is registered is streamscope's own. */
-export const globalSdk = { isOurs: false };
-
 const GLOBALS_KEY = Symbol.for('opentelemetry.js.api.1');
 let standbyManager: ContextManager | undefined;
 

@@ -1,6 +1,6 @@
 import { isMainThread, parentPort } from 'node:worker_threads';
-import type * as Streamscope from '../index.ts';
 import { guarded } from './log.ts';
+import type * as Streamscope from '../index.ts';
 
 /** Node runs preloads on its loader thread too, which alone among workers has no parent port. */
 export function preload(begin: (streamscope: typeof Streamscope) => unknown): void {

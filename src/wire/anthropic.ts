@@ -1,16 +1,10 @@
-import { amount, count, fields, items, name, type Fields } from './json.ts';
-import {
-  blockMessages,
-  contentParts,
-  textParts,
-  toolCallPart,
-  toolResponsePart,
-  toolResult,
-  type Part,
-} from './messages.ts';
+import { count, fields, items, shortText, type Fields } from './json.ts';
+import { blockMessages, type Part } from './messages.ts';
+import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
 import { usedUnits } from './usage.ts';
 import type { Wire } from './wire.ts';
+import * as parts from './parts.ts';
 
 /** The Messages API. */
 export const anthropicMessages: Wire = {
@@ -44,18 +38,9 @@ export const anthropicMessages: Wire = {
     }
   },
 
-  parameters(body) {
-    const request = fields(body);
-    return {
-      maxTokens: count(request.max_tokens),
-      temperature: amount(request.temperature),
-      topP: amount(request.top_p),
-      topK: count(request.top_k),
-    };
-  },
-
+  parameters: (body) => parametersIn(body),
   prompt: (body) => ({
-    system: contentParts(fields(body).system),
+    system: parts.ofContent(fields(body).system),
     messages: blockMessages(fields(body).messages, blockParts),
   }),
 };
@@ -105,12 +90,12 @@ function readUsage(usage: Fields, output: number | undefined, reading: Reading):
 }
 
 function isToolUse(block: Fields): boolean {
-  return name(block.type)?.endsWith('tool_use') ?? false;
+  return shortText(block.type)?.endsWith('tool_use') ?? false;
 }
 
 function blockParts(block: Fields): Part[] {
-  if (isToolUse(block)) return [toolCallPart(block.id, block.name, block.input)];
-  if (block.type === 'tool_result') return [toolResponsePart(block.tool_use_id, toolResult(block.content))];
-  if (block.type === 'thinking') return textParts(block.thinking, 'reasoning');
-  return contentParts([block]);
+  if (isToolUse(block)) return [parts.toolCall(block.id, block.name, block.input)];
+  if (block.type === 'tool_result') return [parts.toolResponse(block.tool_use_id, parts.toolResult(block.content))];
+  if (block.type === 'thinking') return parts.text(block.thinking, 'reasoning');
+  return parts.ofContent([block]);
 }

@@ -1,8 +1,10 @@
-import { amount, count, fields, items, name, type Fields } from './json.ts';
-import { messageList, omittedPart, textParts, toolCallPart, toolResponsePart, type Part } from './messages.ts';
+import { count, fields, items, shortText, type Fields } from './json.ts';
+import { messageList, type Part } from './messages.ts';
+import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
 import { usedUnits } from './usage.ts';
 import type { Wire } from './wire.ts';
+import * as parts from './parts.ts';
 
 /** Converse and ConverseStream, as the client gives them: each event is an object with one key, its kind. */
 export const bedrockConverse: Wire = {
@@ -31,11 +33,7 @@ export const bedrockConverse: Wire = {
     }
   },
 
-  parameters(body) {
-    const config = fields(fields(body).inferenceConfig);
-    return { maxTokens: count(config.maxTokens), temperature: amount(config.temperature), topP: amount(config.topP) };
-  },
-
+  parameters: (body) => parametersIn(fields(body).inferenceConfig),
   prompt: (body) => ({
     system: toParts(fields(body).system),
     messages: messageList(fields(body).messages, ({ content }) => toParts(content)),
@@ -68,7 +66,7 @@ function readMetadata(metadata: Fields, reading: Reading): void {
   const cacheRead = count(usage.cacheReadInputTokens);
   const cacheWrite = count(usage.cacheWriteInputTokens);
   const writtenForAnHour = items(usage.cacheDetails).find((detail) => fields(detail).ttl === '1h');
-  reading.serviceTier ??= name(fields(metadata.serviceTier).type);
+  reading.serviceTier ??= shortText(fields(metadata.serviceTier).type);
   reading.setUsage({
     input: uncached === undefined ? undefined : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0),
     output: count(usage.outputTokens),
@@ -83,10 +81,10 @@ function toParts(blocks: unknown): Part[] {
     .map(fields)
     .flatMap((block) => {
       const call = fields(block.toolUse);
-      if (block.toolUse) return [toolCallPart(call.toolUseId, call.name, call.input)];
+      if (block.toolUse) return [parts.toolCall(call.toolUseId, call.name, call.input)];
       const result = fields(block.toolResult);
-      if (block.toolResult) return [toolResponsePart(result.toolUseId, items(result.content).flatMap(resultItems))];
-      if (block.reasoningContent) return textParts(reasoningOf(block), 'reasoning');
+      if (block.toolResult) return [parts.toolResponse(result.toolUseId, items(result.content).flatMap(resultItems))];
+      if (block.reasoningContent) return parts.text(reasoningOf(block), 'reasoning');
       return block.cachePoint ? [] : textOrOmitted(block);
     });
 }
@@ -97,5 +95,5 @@ function resultItems(block: unknown): unknown[] {
 }
 
 function textOrOmitted(block: Fields): Part[] {
-  return typeof block.text === 'string' ? textParts(block.text) : [omittedPart(Object.keys(block)[0])];
+  return typeof block.text === 'string' ? parts.text(block.text) : [parts.omitted(Object.keys(block)[0])];
 }

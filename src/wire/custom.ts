@@ -3,6 +3,8 @@ import { fields } from './json.ts';
 import { portUsage } from './llm-ports.ts';
 import type { Wire } from './wire.ts';
 
+type TokenKind = 'input' | 'output' | 'cacheRead' | 'cacheWrite' | 'reasoning';
+
 /** What one chunk of an app's own stream holds. */
 export interface ChunkFacts {
   text?: string | null | undefined;
@@ -13,15 +15,7 @@ export interface ChunkFacts {
   responseId?: string | undefined;
   responseModel?: string | undefined;
   /** Totals so far. Input includes cached tokens, and output includes reasoning. */
-  usage?:
-    | {
-        inputTokens?: number | undefined;
-        outputTokens?: number | undefined;
-        cacheReadTokens?: number | undefined;
-        cacheWriteTokens?: number | undefined;
-        reasoningTokens?: number | undefined;
-      }
-    | undefined;
+  usage?: { [Kind in TokenKind as `${Kind}Tokens`]?: number | undefined } | undefined;
 }
 
 function readPlain(chunk: unknown): ChunkFacts {

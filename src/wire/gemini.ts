@@ -1,8 +1,10 @@
-import { amount, count, fields, items, name, type Fields } from './json.ts';
-import { omittedPart, textParts, toolCallPart, toolResponsePart, type Message, type Part } from './messages.ts';
+import { count, fields, items, shortText, type Fields } from './json.ts';
+import type { Message, Part } from './messages.ts';
+import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
 import { addKnown, outputWithReasoning, usedUnits } from './usage.ts';
 import type { Wire } from './wire.ts';
+import * as parts from './parts.ts';
 
 /** `generateContent`, streamed or not. */
 export const gemini: Wire = {
@@ -25,21 +27,7 @@ export const gemini: Wire = {
     }
   },
 
-  parameters(body) {
-    const config = fields(fields(body).config);
-    return {
-      maxTokens: count(config.maxOutputTokens),
-      temperature: amount(config.temperature),
-      topP: amount(config.topP),
-      topK: amount(config.topK),
-      frequencyPenalty: amount(config.frequencyPenalty),
-      presencePenalty: amount(config.presencePenalty),
-      seed: amount(config.seed),
-      choiceCount: count(config.candidateCount),
-      outputType: config.responseMimeType === 'application/json' ? 'json' : undefined,
-    };
-  },
-
+  parameters: (body) => parametersIn(fields(body).config, fields(fields(body).config).responseMimeType),
   prompt: (body) => ({
     system: toMessages(fields(fields(body).config).systemInstruction).flatMap((message) => message.parts),
     messages: toMessages(fields(body).contents),
@@ -94,19 +82,19 @@ function toMessages(contents: unknown): Message[] {
   const list: unknown[] = Array.isArray(contents) ? contents : contents ? [contents] : [];
   if (list.length > 0 && !list.some((entry) => fields(entry).parts))
     return [{ role: 'user', parts: list.flatMap(toParts) }];
-  return list.map(fields).map(({ role, parts }) => ({
-    role: role === 'model' ? 'assistant' : (name(role) ?? 'user'),
-    parts: items(parts).flatMap(toParts),
+  return list.map(fields).map(({ role, parts: given }) => ({
+    role: role === 'model' ? 'assistant' : (shortText(role) ?? 'user'),
+    parts: items(given).flatMap(toParts),
   }));
 }
 
 function toParts(entry: unknown): Part[] {
-  if (typeof entry === 'string') return textParts(entry);
+  if (typeof entry === 'string') return parts.text(entry);
   const part = fields(entry);
-  if (typeof part.text === 'string') return textParts(part.text, part.thought ? 'reasoning' : 'text');
+  if (typeof part.text === 'string') return parts.text(part.text, part.thought ? 'reasoning' : 'text');
   const call = fields(part.functionCall);
-  if (part.functionCall) return [toolCallPart(call.id, call.name, call.args)];
+  if (part.functionCall) return [parts.toolCall(call.id, call.name, call.args)];
   const result = fields(part.functionResponse);
-  if (part.functionResponse) return [toolResponsePart(result.id, result.response)];
-  return [omittedPart(Object.keys(part)[0])];
+  if (part.functionResponse) return [parts.toolResponse(result.id, result.response)];
+  return [parts.omitted(Object.keys(part)[0])];
 }

@@ -16,7 +16,7 @@ export function items(value: unknown): readonly unknown[] {
 }
 
 /** A short identifier, such as a model, an id or a reason. */
-export function name(value: unknown): string | undefined {
+export function shortText(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? firstChars(value, MAX_NAME_CHARS) : undefined;
 }
 

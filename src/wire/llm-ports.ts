@@ -1,26 +1,17 @@
 // What a Registry's adapters yield and return. A patched client under the adapter tells more, and then stands instead.
 import { jsonText } from '../support/text.ts';
-import { amount, count, fields, type Fields } from './json.ts';
-import {
-  blockMessages,
-  contentParts,
-  textParts,
-  toolCallPart,
-  toolResponsePart,
-  toolResult,
-  type Part,
-} from './messages.ts';
+import { count, fields, type Fields } from './json.ts';
+import { blockMessages, type Part } from './messages.ts';
+import { parametersIn } from './parameters.ts';
 import type { Usage } from './usage.ts';
 import type { Wire } from './wire.ts';
+import * as parts from './parts.ts';
 
 const portRequest: Omit<Wire, 'read'> = {
   announcesFinish: false,
-  parameters: (body) => ({
-    maxTokens: count(fields(body).maxOutputTokens),
-    temperature: amount(fields(body).temperature),
-  }),
+  parameters: (body) => parametersIn(body),
   prompt: (body) => ({
-    system: textParts(fields(body).instructions),
+    system: parts.text(fields(body).instructions),
     messages: blockMessages(fields(body).messages, blockParts),
   }),
 };
@@ -79,7 +70,7 @@ export function portUsage(value: unknown): Usage {
 }
 
 function blockParts(block: Fields): Part[] {
-  if (block.type === 'tool_use') return [toolCallPart(block.id, block.name, block.input)];
-  if (block.type === 'tool_result') return [toolResponsePart(block.toolUseId, toolResult(block.content))];
-  return contentParts([block]);
+  if (block.type === 'tool_use') return [parts.toolCall(block.id, block.name, block.input)];
+  if (block.type === 'tool_result') return [parts.toolResponse(block.toolUseId, parts.toolResult(block.content))];
+  return parts.ofContent([block]);
 }

@@ -1,8 +1,10 @@
-import { amount, count, fields, items, name, type Fields } from './json.ts';
-import { contentParts, messageList, toolCallPart, toolResponsePart, toolResult, type Part } from './messages.ts';
+import { fields, items, shortText, type Fields } from './json.ts';
+import { messageList, type Part } from './messages.ts';
 import { readOpenAiUsage } from './openai-usage.ts';
+import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
 import type { Wire } from './wire.ts';
+import * as parts from './parts.ts';
 
 /** Chat completions, from OpenAI and from the servers that imitate it. */
 export const openAiChat: Wire = {
@@ -15,7 +17,7 @@ export const openAiChat: Wire = {
     for (let i = 0; i < choices.length; i++) readChoice(fields(choices[i]), reading);
 
     if (frame.error) reading.error = frame.error;
-    if (frame.service_tier) reading.serviceTier ??= name(frame.service_tier);
+    if (frame.service_tier) reading.serviceTier ??= shortText(frame.service_tier);
     if (frame.x_groq) readGroqExtras(fields(frame.x_groq), reading);
     if (frame.usage) {
       readOpenAiUsage(frame.usage, reading);
@@ -24,20 +26,7 @@ export const openAiChat: Wire = {
     }
   },
 
-  parameters(body) {
-    const request = fields(body);
-    return {
-      maxTokens: count(request.max_completion_tokens ?? request.max_tokens),
-      temperature: amount(request.temperature),
-      topP: amount(request.top_p),
-      frequencyPenalty: amount(request.frequency_penalty),
-      presencePenalty: amount(request.presence_penalty),
-      seed: amount(request.seed),
-      choiceCount: count(request.n),
-      outputType: name(fields(request.response_format).type)?.startsWith('json') ? 'json' : undefined,
-    };
-  },
-
+  parameters: (body) => parametersIn(body, fields(fields(body).response_format).type),
   prompt: (body) => ({ messages: messageList(fields(body).messages, messageParts) }),
 };
 
@@ -83,11 +72,11 @@ function readGroqExtras(extras: Fields, reading: Reading): void {
 }
 
 function messageParts(message: Fields): Part[] {
-  if (message.role === 'tool') return [toolResponsePart(message.tool_call_id, toolResult(message.content))];
+  if (message.role === 'tool') return [parts.toolResponse(message.tool_call_id, parts.toolResult(message.content))];
   const calls = items(message.tool_calls).map((entry) => {
     const call = fields(entry);
     const target = fields(call.function ?? call.custom);
-    return toolCallPart(call.id, target.name, target.arguments ?? target.input);
+    return parts.toolCall(call.id, target.name, target.arguments ?? target.input);
   });
-  return [...contentParts(message.content), ...calls];
+  return [...parts.ofContent(message.content), ...calls];
 }

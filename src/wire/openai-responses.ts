@@ -1,16 +1,10 @@
-import { amount, count, fields, items, name, type Fields } from './json.ts';
-import {
-  contentParts,
-  omittedPart,
-  textParts,
-  toolCallPart,
-  toolResponsePart,
-  toolResult,
-  type Message,
-} from './messages.ts';
+import { fields, items, shortText, type Fields } from './json.ts';
+import type { Message } from './messages.ts';
 import { readOpenAiUsage } from './openai-usage.ts';
+import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
 import type { Wire } from './wire.ts';
+import * as parts from './parts.ts';
 
 /** Items that the model asks the app to act on, as against tools that the provider runs itself. */
 const CLIENT_TOOL_CALL = /^(function|custom_tool|computer|local_shell|apply_patch)_call$|^mcp_approval_request$/;
@@ -47,28 +41,19 @@ export const openAiResponses: Wire = {
     }
   },
 
-  parameters(body) {
-    const request = fields(body);
-    return {
-      maxTokens: count(request.max_output_tokens),
-      temperature: amount(request.temperature),
-      topP: amount(request.top_p),
-      outputType: name(fields(fields(request.text).format).type)?.startsWith('json') ? 'json' : undefined,
-    };
-  },
-
+  parameters: (body) => parametersIn(body, fields(fields(fields(body).text).format).type),
   prompt(body) {
     const { instructions, input } = fields(body);
     const messages =
       typeof input === 'string'
-        ? [{ role: 'user', parts: textParts(input) }]
+        ? [{ role: 'user', parts: parts.text(input) }]
         : items(input).map(fields).map(inputMessage);
-    return { system: textParts(instructions), messages };
+    return { system: parts.text(instructions), messages };
   },
 };
 
 function readToolCall(item: Fields, key: unknown, reading: Reading): void {
-  if (!TOOL_CALL.test(name(item.type) ?? '')) return;
+  if (!TOOL_CALL.test(shortText(item.type) ?? '')) return;
   reading.addToolCall(key, item.call_id ?? item.id, item.name ?? item.type, item.arguments ?? item.input);
 }
 
@@ -85,7 +70,7 @@ function readWholeResponse(response: Fields, reading: Reading): void {
 
 function readResponse(response: Fields, reading: Reading): void {
   reading.identify(response.id, response.model);
-  reading.serviceTier = name(response.service_tier) ?? reading.serviceTier;
+  reading.serviceTier = shortText(response.service_tier) ?? reading.serviceTier;
   if (response.usage) readOpenAiUsage(response.usage, reading);
   // This API has a status where the others have a finish reason.
   if (response.status === 'failed') reading.error = response.error ?? {};
@@ -93,18 +78,18 @@ function readResponse(response: Fields, reading: Reading): void {
     reading.finishChoice(fields(response.incomplete_details).reason ?? 'incomplete');
   else if (response.status === 'cancelled') reading.finishChoice('cancelled');
   else if (response.status === 'completed') {
-    const callsTool = items(response.output).some((item) => CLIENT_TOOL_CALL.test(name(fields(item).type) ?? ''));
+    const callsTool = items(response.output).some((item) => CLIENT_TOOL_CALL.test(shortText(fields(item).type) ?? ''));
     reading.finishChoice(callsTool ? 'tool_calls' : 'stop');
   }
 }
 
 function inputMessage(item: Fields): Message {
-  if (item.role) return { role: name(item.role) ?? 'user', parts: contentParts(item.content) };
+  if (item.role) return { role: shortText(item.role) ?? 'user', parts: parts.ofContent(item.content) };
   if (item.type === 'function_call' || item.type === 'custom_tool_call') {
-    return { role: 'assistant', parts: [toolCallPart(item.call_id, item.name, item.arguments ?? item.input)] };
+    return { role: 'assistant', parts: [parts.toolCall(item.call_id, item.name, item.arguments ?? item.input)] };
   }
   if (item.type === 'function_call_output' || item.type === 'custom_tool_call_output') {
-    return { role: 'tool', parts: [toolResponsePart(item.call_id, toolResult(item.output))] };
+    return { role: 'tool', parts: [parts.toolResponse(item.call_id, parts.toolResult(item.output))] };
   }
-  return { role: 'assistant', parts: [omittedPart(item.type)] };
+  return { role: 'assistant', parts: [parts.omitted(item.type)] };
 }

@@ -1,6 +1,7 @@
 import { amount, count, fields } from './json.ts';
 import type { Reading } from './reading.ts';
 import { outputWithReasoning, usedUnits } from './usage.ts';
+import type { Wire } from './wire.ts';
 
 const XAI_TICKS_PER_USD = 1e10;
 
@@ -30,3 +31,12 @@ export function readOpenAiUsage(value: unknown, reading: Reading): void {
   const billed = ticks === undefined ? amount(fields(usage.cost).total_cost ?? usage.cost) : ticks / XAI_TICKS_PER_USD;
   if (billed !== undefined && billed >= 0) reading.billedUsd = billed + (upstream ?? 0);
 }
+
+/** An embedding's usage is all that is read of it. */
+export const openAiEmbeddings: Wire = {
+  announcesFinish: false,
+  read(payload, reading) {
+    reading.identify(fields(payload).id, fields(payload).model);
+    readOpenAiUsage(fields(payload).usage, reading);
+  },
+};

@@ -1,4 +1,4 @@
-import { count, name } from './json.ts';
+import { count, shortText } from './json.ts';
 import type { Transcript } from './transcript.ts';
 import type { Usage } from './usage.ts';
 
@@ -15,25 +15,30 @@ export class Reading {
   /** The current chunk's reasoning. */
   reasoning = '';
 
-  id: string | undefined = undefined;
-  model: string | undefined = undefined;
-  serviceTier: string | undefined = undefined;
-  usage: Usage | undefined = undefined;
+  id?: string;
+  model?: string;
+  serviceTier?: string;
+  usage?: Usage;
   /** What the provider says that it charged. */
-  billedUsd: number | undefined = undefined;
+  billedUsd?: number;
   /** An error that came as data, where the client throws nothing. */
   error: unknown = undefined;
   finished = false;
   /** By choice index. */
   readonly finishReasons: (string | undefined)[] = [];
-  choiceCount = 1;
   showsReasoning = false;
-  transcript: Transcript | undefined = undefined;
+  transcript?: Transcript;
+  private choiceCount = 1;
   private highestChoice = 0;
 
   /** True if each choice that came has a reason, even where a server sent fewer than were asked for. */
   get hasFinishedAllSeen(): boolean {
     return this.finishReasons.filter(Boolean).length > this.highestChoice;
+  }
+
+  expect(choiceCount: number | undefined, transcript: Transcript | undefined): void {
+    this.choiceCount = choiceCount ?? 1;
+    this.transcript = transcript;
   }
 
   beginChunk(): void {
@@ -63,8 +68,8 @@ export class Reading {
 
   /** The first value that is not empty stands. */
   identify(id: unknown, model: unknown): void {
-    this.id ??= name(id);
-    this.model ??= name(model);
+    this.id ??= shortText(id);
+    this.model ??= shortText(model);
   }
 
   addText(text: unknown, choice: number = 0): void {
@@ -91,7 +96,7 @@ export class Reading {
 
   /** The response has finished once each choice that was asked for has a reason. */
   finishChoice(reason: unknown, choice: number = 0): void {
-    const given = name(reason);
+    const given = shortText(reason);
     if (given === undefined) return;
     this.finishReasons[choice] = given;
     this.finished ||= this.finishReasons.filter(Boolean).length >= this.choiceCount;

@@ -1,5 +1,5 @@
 import { jsonText } from '../support/text.ts';
-import { name } from './json.ts';
+import { shortText } from './json.ts';
 import type { Message, Part } from './messages.ts';
 
 type ToolCall = Extract<Part, { type: 'tool_call' }> & { arguments: string };
@@ -13,11 +13,8 @@ export class Transcript {
   private readonly partsByChoice = new Map<number, Part[]>();
   private readonly toolCalls = new Map<string, ToolCall>();
   private partCount = 0;
-  private readonly maxPartChars: number;
 
-  constructor(maxPartChars: number) {
-    this.maxPartChars = maxPartChars;
-  }
+  constructor(private readonly maxPartChars: number) {}
 
   addText(choice: number, type: 'text' | 'reasoning', delta: string): void {
     const last = this.partsByChoice.get(choice)?.at(-1);
@@ -34,8 +31,8 @@ export class Transcript {
       if (!this.addPart(choice, call)) return;
       if (slot !== undefined) this.toolCalls.set(slot, call);
     }
-    call.id ??= name(id);
-    call.name ??= name(toolName);
+    call.id ??= shortText(id);
+    call.name ??= shortText(toolName);
     if (input === undefined || input === null) return;
     call.arguments = this.extend(call.arguments, typeof input === 'string' ? input : jsonText(input));
   }

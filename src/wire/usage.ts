@@ -1,12 +1,14 @@
+import type { OperationName } from './wire.ts';
+
 /** Token counts as reported. Input includes cached tokens, and output includes reasoning. */
 export interface Usage {
-  readonly input?: number | undefined;
-  readonly output?: number | undefined;
-  readonly cacheRead?: number | undefined;
-  readonly cacheWrite?: number | undefined;
-  readonly reasoning?: number | undefined;
+  readonly input?: number;
+  readonly output?: number;
+  readonly cacheRead?: number;
+  readonly cacheWrite?: number;
+  readonly reasoning?: number;
   /** Counts that only pricing needs, under the unit names of `@pydantic/genai-prices`. */
-  readonly pricedUnits?: Readonly<Record<string, number>> | undefined;
+  readonly pricedUnits?: Readonly<Record<string, number>>;
 }
 
 export function addKnown(a: number | undefined, b: number | undefined): number | undefined {
@@ -22,6 +24,11 @@ export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | un
     cacheWrite: addKnown(a.cacheWrite, b.cacheWrite),
     reasoning: addKnown(a.reasoning, b.reasoning),
   };
+}
+
+/** An embedding has no output tokens. For any other call, a missing count is unknown. */
+export function outputTokensOf(usage: Usage | undefined, operationName: OperationName | undefined): number | undefined {
+  return usage?.output ?? (operationName === 'embeddings' ? 0 : undefined);
 }
 
 /** Some servers leave reasoning out of their output count. Only the total tells. */

@@ -1,18 +1,11 @@
 // What the models of Vercel's AI SDK yield and return, in versions 2 to 4 of its provider specification.
-import { amount, count, fields, items, name, type Fields } from './json.ts';
-import {
-  blockMessages,
-  omittedPart,
-  textParts,
-  toolCallPart,
-  toolResponsePart,
-  toolResult,
-  type Part,
-  type Prompt,
-} from './messages.ts';
+import { amount, count, fields, items, shortText, type Fields } from './json.ts';
+import { blockMessages, type Part, type Prompt } from './messages.ts';
+import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
 import { usedUnits, type Usage } from './usage.ts';
 import type { Wire } from './wire.ts';
+import * as parts from './parts.ts';
 
 /** Models send a finish part even after a cut body, with one of these and no reason from the provider. */
 const NO_FINISH: readonly unknown[] = ['interrupted', 'other', 'unknown', 'error'];
@@ -45,20 +38,7 @@ export const aiModel: Wire = {
     }
   },
 
-  parameters(body) {
-    const settings = fields(body);
-    return {
-      maxTokens: count(settings.maxOutputTokens),
-      temperature: amount(settings.temperature),
-      topP: amount(settings.topP),
-      topK: amount(settings.topK),
-      frequencyPenalty: amount(settings.frequencyPenalty),
-      presencePenalty: amount(settings.presencePenalty),
-      seed: amount(settings.seed),
-      outputType: fields(settings.responseFormat).type === 'json' ? 'json' : undefined,
-    };
-  },
-
+  parameters: (body) => parametersIn(body, fields(fields(body).responseFormat).type),
   prompt: readPrompt,
 };
 
@@ -137,7 +117,7 @@ function hasCount(raw: Fields, key: RegExp): boolean {
 }
 
 function readBilling({ openai, gateway, openrouter }: Fields, reading: Reading): void {
-  reading.serviceTier ??= name(fields(openai).serviceTier);
+  reading.serviceTier ??= shortText(fields(openai).serviceTier);
   const cost = fields(gateway).cost ?? fields(fields(openrouter).usage).cost;
   const usd = amount(typeof cost === 'string' ? Number(cost) : cost);
   // A router bills nothing for a call on the app's own key, which was not free.
@@ -149,15 +129,15 @@ function readPrompt(body: unknown): Prompt {
   const { instructions, messages, prompt } = fields(body);
   const all = blockMessages(messages ?? prompt, toParts);
   const leading = all.findIndex(({ role }) => role !== 'system');
-  const system = all.splice(0, leading === -1 ? all.length : leading).flatMap(({ parts }) => parts);
-  const given = [instructions].flat().flatMap((entry) => textParts(fields(entry).content ?? entry));
+  const system = all.splice(0, leading === -1 ? all.length : leading).flatMap((message) => message.parts);
+  const given = [instructions].flat().flatMap((entry) => parts.text(fields(entry).content ?? entry));
   return { system: [...given, ...system], messages: all };
 }
 
 function toParts(part: Fields): Part[] {
-  if (part.type === 'text' || part.type === 'reasoning') return textParts(part.text, part.type);
-  if (part.type === 'tool-call') return [toolCallPart(part.toolCallId, part.toolName, part.input)];
-  if (part.type !== 'tool-result') return [omittedPart(part.type)];
+  if (part.type === 'text' || part.type === 'reasoning') return parts.text(part.text, part.type);
+  if (part.type === 'tool-call') return [parts.toolCall(part.toolCallId, part.toolName, part.input)];
+  if (part.type !== 'tool-result') return [parts.omitted(part.type)];
   const { type, value, reason } = fields(part.output);
-  return [toolResponsePart(part.toolCallId, type === 'content' ? toolResult(value) : (value ?? reason))];
+  return [parts.toolResponse(part.toolCallId, type === 'content' ? parts.toolResult(value) : (value ?? reason))];
 }

@@ -1,18 +1,8 @@
 import type { Prompt } from './messages.ts';
+import type { RequestParameters } from './parameters.ts';
 import type { Reading } from './reading.ts';
 
-/** What a request asks for, apart from its content. */
-export interface RequestParameters {
-  readonly maxTokens?: number | undefined;
-  readonly temperature?: number | undefined;
-  readonly topP?: number | undefined;
-  readonly topK?: number | undefined;
-  readonly frequencyPenalty?: number | undefined;
-  readonly presencePenalty?: number | undefined;
-  readonly seed?: number | undefined;
-  readonly choiceCount?: number | undefined;
-  readonly outputType?: 'json' | undefined;
-}
+export type OperationName = 'chat' | 'generate_content' | 'embeddings';
 
 /** One wire format. Its functions accept any value, never throw, and touch nothing but the reading. */
 export interface Wire {

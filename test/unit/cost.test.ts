@@ -3,7 +3,6 @@ import { assert, constantFrom, integer, property, record } from 'fast-check';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parsePriceList } from '../../src/pricing/prices.ts';
-import { configure } from '../../src/config/settings.ts';
 import { costOf } from '../../src/pricing/cost.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
@@ -11,21 +10,21 @@ const request = { operationName: 'chat', provider: 'openai', model: 'gpt-4o' };
 const usage = { input: 1_000_000, output: 1_000_000, cacheRead: 200_000, cacheWrite: 100_000 };
 const prices = { inputPer1M: 10, outputPer1M: 20, cacheReadPer1M: 1, cacheWritePer1M: 30 };
 
-afterEach(() => {
-  configure({ prices: {} });
-  vi.useRealTimers();
-});
+afterEach(() => vi.useRealTimers());
 
 test("the order is the bill, the user's prices, the Registry's, then the table", () => {
-  expect(costOf(request, { usage }, undefined).source).toBe('price_table');
-  expect(costOf(request, { usage }, prices).source).toBe('registry');
-  configure({ prices: { 'gpt-4o': prices } });
-  expect(costOf(request, { usage, model: 'gpt-4o-2024-08-06' }, prices).source).toBe('user');
-  expect(costOf(request, { usage, billedUsd: 4 }, prices)).toMatchObject({ usd: 4, source: 'provider' });
+  expect(costOf(request, { usage }).source).toBe('price_table');
+  expect(costOf(request, { usage }, { registry: prices }).source).toBe('registry');
+  const users = parsePriceList({ 'gpt-4o': prices });
+  expect(costOf(request, { usage, model: 'gpt-4o-2024-08-06' }, { registry: prices, users }).source).toBe('user');
+  expect(costOf(request, { usage, billedUsd: 4 }, { registry: prices, users })).toMatchObject({
+    usd: 4,
+    source: 'provider',
+  });
 });
 
 test('cache reads and writes are priced once, each at its rate', () => {
-  expect(costOf(request, { usage }, prices)).toEqual({
+  expect(costOf(request, { usage }, { registry: prices })).toEqual({
     usd: 30.2,
     inputUsd: 7 + 0.2 + 3,
     outputUsd: 20,
@@ -34,10 +33,9 @@ test('cache reads and writes are priced once, each at its rate', () => {
 });
 
 test('an unknown model, or half of the usage, has no cost', () => {
-  for (const model of ['served-model', 'constructor'])
-    expect(costOf(request, { usage, model }, undefined)).toBeUndefined();
-  expect(costOf(request, { usage: { input: 5 } }, prices)).toBeUndefined();
-  expect(costOf({ ...request, provider: 'nobody' }, { usage }, undefined)).toBeUndefined();
+  for (const model of ['served-model', 'constructor']) expect(costOf(request, { usage, model })).toBeUndefined();
+  expect(costOf(request, { usage: { input: 5 } }, { registry: prices })).toBeUndefined();
+  expect(costOf({ ...request, provider: 'nobody' }, { usage })).toBeUndefined();
 });
 
 test.each([
@@ -49,13 +47,11 @@ test.each([
   ['azure.ai.openai', 'gpt-4o'],
   ['aws.bedrock', 'amazon.nova-pro-v1:0'],
 ])('the table knows %s by our name for it', (provider, model) => {
-  expect(costOf({ ...request, provider, model }, { usage: { input: 10, output: 10 } }, undefined).usd).toBeGreaterThan(
-    0,
-  );
+  expect(costOf({ ...request, provider, model }, { usage: { input: 10, output: 10 } }).usd).toBeGreaterThan(0);
 });
 
 test('service tiers, hour-long cache writes and searches have their own rates', () => {
-  const usdOf = (asked, reading) => costOf({ ...request, ...asked }, { usage, ...reading }, undefined).usd;
+  const usdOf = (asked, reading) => costOf({ ...request, ...asked }, { usage, ...reading }).usd;
   expect(usdOf({ model: 'gpt-5' }, { serviceTier: 'flex' })).toBeLessThan(usdOf({ model: 'gpt-5' }));
   const claude = { provider: 'anthropic', model: 'claude-haiku-4-5' };
   expect(
@@ -74,7 +70,7 @@ test('remembered rates give what the library itself would, for every model and t
       record({ plain: tokens, cacheRead: tokens, cacheWrite: tokens, output: tokens }),
       ([provider, model], { plain, ...counts }) => {
         const input = plain + counts.cacheRead + counts.cacheWrite;
-        const ours = costOf({ ...request, provider, model }, { usage: { input, ...counts } }, undefined);
+        const ours = costOf({ ...request, provider, model }, { usage: { input, ...counts } });
         const theirs = calcPrice(
           {
             input_tokens: input,

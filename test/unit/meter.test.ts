@@ -10,16 +10,14 @@ function play(steps, { thenHold = 0, thenWait, isBuffered } = {}) {
   let at = 1000;
   const meter = new StreamMeter(at);
   for (const { hold = 0, wait = 0, output = true, text = output } of steps) {
-    meter.pulled((at += hold));
+    meter.pulls.pulled((at += hold));
     meter.received((at += wait), output, text);
   }
   at += thenHold;
-  if (thenWait !== undefined) meter.pulled(at);
+  if (thenWait !== undefined) meter.pulls.pulled(at);
   const figures = meter.stop(at + (thenWait ?? 0), isBuffered);
-  const sampled = [...Array(meter.gaps.count).keys()]
-    .filter((index) => !meter.gaps.isInflated(index))
-    .map((index) => meter.gaps.at(index));
-  return { ...figures, meter, sampled };
+  const { maxStallMs, outputSpanMs } = figures.provider;
+  return { ...figures, maxStallMs, outputSpanMs, sampled: meter.arrivals.gapSamples };
 }
 const times = (count, step) => Array.from({ length: count }, () => step);
 
@@ -55,11 +53,11 @@ test("a stall counts after first output, unfinished or not, and never includes t
 
 test('pulls that overlap count their wait once', () => {
   const meter = new StreamMeter(0);
-  meter.pulled(0);
-  meter.pulled(1);
+  meter.pulls.pulled(0);
+  meter.pulls.pulled(1);
   meter.received(10, true, true);
   meter.received(30, true, true);
-  expect(meter.stop(30)).toMatchObject({ providerWaitMs: 30, consumerHoldMs: 0, maxStallMs: 20 });
+  expect(meter.stop(30)).toMatchObject({ providerWaitMs: 30, consumerHoldMs: 0, provider: { maxStallMs: 20 } });
 });
 
 describe('a late consumer', () => {
@@ -98,13 +96,13 @@ describe('a late consumer', () => {
   });
 
   test('spoils the TTFT sample only if the first output was waiting for it', () => {
-    expect(play([{ hold: 500, wait: 4, output: false }, {}]).meter).toMatchObject({
-      firstChunkInflated: true,
-      ttftInflated: true,
+    expect(play([{ hold: 500, wait: 4, output: false }, {}]).provider).toMatchObject({
+      firstChunkMs: undefined,
+      ttftMs: undefined,
     });
-    expect(play([{ hold: 50, output: false }, { wait: 200 }]).meter).toMatchObject({
-      firstChunkInflated: true,
-      ttftInflated: false,
+    expect(play([{ hold: 50, output: false }, { wait: 200 }]).provider).toMatchObject({
+      firstChunkMs: undefined,
+      ttftMs: 250,
     });
   });
 });
@@ -137,7 +135,7 @@ test('gaps of 2, 5, 20 and 200 ms fall in different buckets', () => {
 test.each([
   [1500, true],
   [50, undefined],
-])('behind buffers, a consumer that starts %i ms late has consumerBound %s', (hold, consumerBound) => {
+])('where a library reads ahead, a consumer that starts %i ms late has consumerBound %s', (hold, consumerBound) => {
   const steps = [...times(10, { wait: 5 }), { hold }, ...times(50, { wait: 5 })];
   expect(play(steps, { isBuffered: true }).consumerBound).toBe(consumerBound);
 });

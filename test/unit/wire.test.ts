@@ -8,7 +8,7 @@ import { anthropicMessages } from '../../src/wire/anthropic.ts';
 import { gemini, geminiEmbeddings } from '../../src/wire/gemini.ts';
 import { portChat, portResult, portStructured, portText } from '../../src/wire/llm-ports.ts';
 import { openAiChat } from '../../src/wire/openai-chat.ts';
-import { openAiEmbeddings } from '../../src/wire/openai-embeddings.ts';
+import { openAiEmbeddings } from '../../src/wire/openai-usage.ts';
 import { openAiResponses } from '../../src/wire/openai-responses.ts';
 import { Reading } from '../../src/wire/reading.ts';
 

@@ -1,10 +1,13 @@
+// Patches are recorded with the runtime.
+import '../../runtime/runtime.ts';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { LIBRARIES } from '../../instrumentation/libraries.ts';
 import type { Library } from '../../instrumentation/library.ts';
 import { isTooOld, patchPackage } from '../../instrumentation/loader/patcher.ts';
-import { compareVersions, type Finding } from './finding.ts';
+import { isOlder } from '../../support/versions.ts';
+import { failure, passed, warning, type Finding } from './finding.ts';
 import type { InstalledPackage } from './installed.ts';
 
 export async function checkClients(installed: readonly InstalledPackage[]): Promise<Finding[]> {
@@ -15,19 +18,17 @@ export async function checkClients(installed: readonly InstalledPackage[]): Prom
   }
   if (findings.length > 0) return findings;
   const fix = "Run this in the app's directory. A bundled client needs patch(), and any other stream observeStream().";
-  return [{ level: 'warn', text: 'No supported client is installed here.', fix }];
+  return [warning('No supported client is installed here.', fix)];
 }
 
 /** Loads the client and really patches it, since its shape decides and not its version. */
-async function checkClient(
-  library: Library,
-  { name, version, directory, location }: InstalledPackage,
-): Promise<Finding> {
+async function checkClient(library: Library, copy: InstalledPackage): Promise<Finding> {
+  const { name, version, directory, location } = copy;
   const [oldest, newest] = library.tested;
   const title = `${name} ${version} (${location})`;
   if (isTooOld(library, version)) {
     const text = `${title} is too old to be patched, so its calls are measured only under a Registry.`;
-    return { level: 'warn', text, fix: `If the app calls it directly, upgrade it to ${oldest} or later.` };
+    return warning(text, `If the app calls it directly, upgrade it to ${oldest} or later.`);
   }
   const entry = library.entries.map((file) => join(directory, file)).find((path) => existsSync(path));
   let isPatched: boolean;
@@ -35,27 +36,12 @@ async function checkClient(
     isPatched = entry !== undefined && patchPackage(library, await import(pathToFileURL(entry).href));
   } catch (error) {
     const { code, name: type } = error as NodeJS.ErrnoException;
-    return {
-      level: 'warn',
-      text: `${title} could not be loaded (${code ?? type}).`,
-      fix: "Reinstall the app's dependencies.",
-    };
+    return warning(`${title} could not be loaded (${code ?? type}).`, "Reinstall the app's dependencies.");
   }
-  if (!isPatched)
-    return {
-      level: 'fail',
-      text: `${title} is not patched: its shape is not known.`,
-      fix: `Install a version from ${oldest} to ${newest}.`,
-    };
-  if (compareVersions(version, oldest) < 0) {
-    return {
-      level: 'warn',
-      text: `${title} is patched, but is older than any tested version.`,
-      fix: `Upgrade it to ${oldest} or later.`,
-    };
+  const fix = `Install a version from ${oldest} to ${newest}.`;
+  if (!isPatched) return failure(`${title} is not patched: its shape is not known.`, fix);
+  if (isOlder(version, oldest)) {
+    return warning(`${title} is patched, but is older than any tested version.`, `Upgrade it to ${oldest} or later.`);
   }
-  return {
-    level: 'ok',
-    text: `${title} is patched${compareVersions(version, newest) > 0 ? ', though newer than any tested version' : ''}.`,
-  };
+  return passed(`${title} is patched${isOlder(newest, version) ? ', though newer than any tested version' : ''}.`);
 }

@@ -31,5 +31,5 @@ export async function runDoctor(directory: string): Promise<{ text: string; isHe
 
 function describe(finding: Finding): string[] {
   const line = `  ${LABELS[finding.level]}  ${finding.text}`;
-  return 'fix' in finding ? [line, `        Fix: ${finding.fix}`] : [line];
+  return finding.fix ? [line, `        Fix: ${finding.fix}`] : [line];
 }

@@ -1,7 +1,8 @@
 import { isSdkDisabled, OPTION_OF_VARIABLE, readEnvironment, variable } from '../../config/environment.ts';
 import { DEFAULTS } from '../../config/settings.ts';
 import { displayUrl } from '../../sdk/export/otlp-target.ts';
-import { compareVersions, type Finding } from './finding.ts';
+import { isOlder } from '../../support/versions.ts';
+import { badVariable, failure, noted, warning, type Finding } from './finding.ts';
 
 const OLDEST_NODE = '20.20.0';
 const SECRET_NAME = /HEADERS|KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/;
@@ -11,37 +12,24 @@ export function checkSettings(): Finding[] {
   const effective = { ...DEFAULTS, ...values };
   const findings: Finding[] = [...OPTION_OF_VARIABLE].map(([name, option]) => {
     const value = option === 'prices' ? `${effective.prices.size} models` : String(effective[option]);
-    return { level: 'info', text: `${name} = ${value}${option in values ? '' : ' (default)'}` };
+    return noted(`${name} = ${value}${option in values ? '' : ' (default)'}`);
   });
   for (const name of Object.keys(process.env)
     .filter((key) => key.startsWith('OTEL_'))
     .toSorted()) {
-    findings.push({ level: 'info', text: `${name} = ${withoutSecrets(name, variable(name) ?? '')}` });
+    findings.push(noted(`${name} = ${withoutSecrets(name, variable(name) ?? '')}`));
   }
 
-  for (const text of mistakes) findings.push({ level: 'fail', text, fix: 'Correct that variable, or unset it.' });
-  if (isSdkDisabled())
-    findings.push({ level: 'fail', text: 'OTEL_SDK_DISABLED turns streamscope off.', fix: 'Unset OTEL_SDK_DISABLED.' });
-  if (compareVersions(process.versions.node, OLDEST_NODE) < 0) {
-    findings.push({
-      level: 'fail',
-      text: `Node ${process.versions.node} is too old.`,
-      fix: 'Use Node 22.15 or later.',
-    });
+  findings.push(...mistakes.map(badVariable));
+  if (isSdkDisabled()) findings.push(failure('OTEL_SDK_DISABLED turns streamscope off.', 'Unset OTEL_SDK_DISABLED.'));
+  if (isOlder(process.versions.node, OLDEST_NODE)) {
+    findings.push(failure(`Node ${process.versions.node} is too old.`, 'Use Node 22.15 or later.'));
   }
   if (/^(always_off|parentbased_always_off)$/.test(variable('OTEL_TRACES_SAMPLER') ?? '')) {
-    findings.push({
-      level: 'warn',
-      text: 'The sampler drops the traces that start here.',
-      fix: 'Unset OTEL_TRACES_SAMPLER.',
-    });
+    findings.push(warning('The sampler drops the traces that start here.', 'Unset OTEL_TRACES_SAMPLER.'));
   }
   if (!variable('OTEL_SERVICE_NAME') && !variable('OTEL_RESOURCE_ATTRIBUTES')?.includes('service.name')) {
-    findings.push({
-      level: 'warn',
-      text: 'Telemetry will arrive under the name unknown_service.',
-      fix: 'Set OTEL_SERVICE_NAME.',
-    });
+    findings.push(warning('Telemetry will arrive under the name unknown_service.', 'Set OTEL_SERVICE_NAME.'));
   }
   return findings;
 }

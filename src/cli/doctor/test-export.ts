@@ -1,11 +1,11 @@
 import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@opentelemetry/sdk-trace';
 import { cleanOtelVariables } from '../../config/environment.ts';
-import { PRODUCT_NAME } from '../../support/product.ts';
 import { destinationsOf, displayUrl, type OtlpTarget } from '../../sdk/export/otlp-target.ts';
-import { detectResource } from '../../sdk/resource.ts';
 import { serializerOf } from '../../sdk/export/serializers.ts';
 import { createSend, type SendResult } from '../../sdk/export/transport.ts';
-import type { Finding } from './finding.ts';
+import { detectResource } from '../../sdk/resource.ts';
+import { PRODUCT_NAME } from '../../support/product.ts';
+import { badVariable, failure, passed, warning, type Finding } from './finding.ts';
 
 const TIMEOUT_MS = 5000;
 const FIXES: readonly [RegExp, string][] = [
@@ -32,15 +32,11 @@ export async function checkExport(): Promise<Finding[]> {
 
 async function checkSignal(signal: 'traces' | 'metrics'): Promise<Finding[]> {
   const { exporters, otlp: target, mistakes } = destinationsOf(signal);
-  const findings = mistakes.map((text): Finding => ({
-    level: 'fail',
-    text,
-    fix: 'Correct that variable, or unset it.',
-  }));
+  const findings = mistakes.map(badVariable);
   if (target) return [...findings, await sendTest(signal, target)];
   if (exporters.includes('otlp')) return findings;
   const fix = `To send them, unset OTEL_${signal.toUpperCase()}_EXPORTER.`;
-  return [...findings, { level: 'warn', text: `${signal} are not sent by OTLP.`, fix }];
+  return [...findings, warning(`${signal} are not sent by OTLP.`, fix)];
 }
 
 /** Sends as the preload does: one real span, or a metrics request with nothing in it. */
@@ -59,16 +55,9 @@ async function sendTest(signal: 'traces' | 'metrics', target: OtlpTarget): Promi
 
   const result: SendResult = await createSend(signal, target, __filename, TIMEOUT_MS)(body!);
   const where = `${displayUrl(target.url)} (${target.protocol})`;
-  if (result.status === 'sent' && result.rejected === 0) {
-    return {
-      level: 'ok',
-      text: `${where} took ${signal === 'traces' ? `a test span, in trace ${span.spanContext().traceId}` : 'a metrics request'}.`,
-    };
-  }
+  const what = signal === 'traces' ? `a test span, in trace ${span.spanContext().traceId}` : 'a metrics request';
+  if (result.status === 'sent' && result.rejected === 0) return passed(`${where} took ${what}.`);
   const cause = result.status === 'sent' ? 'it rejected the span' : result.cause;
-  return {
-    level: 'fail',
-    text: `${where} did not take ${signal}: ${cause}.`,
-    fix: FIXES.find(([pattern]) => pattern.test(cause))?.[1] ?? DEFAULT_FIX,
-  };
+  const fix = FIXES.find(([pattern]) => pattern.test(cause))?.[1] ?? DEFAULT_FIX;
+  return failure(`${where} did not take ${signal}: ${cause}.`, fix);
 }

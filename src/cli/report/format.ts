@@ -1,4 +1,4 @@
-import type { Gaps } from '../../meter/gaps.ts';
+import type { ReadonlyGaps } from '../../meter/gaps.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
 /** Each bar is twice the one below, and the same height always means the same gap: the tallest is over 256 ms. */
@@ -16,7 +16,7 @@ export function dollars(usd: number | undefined): string {
 }
 
 /** The gaps in order. A column shows the longest of those that it covers, so no stall is averaged away. */
-export function plotGaps(gaps: Gaps): string {
+export function plotGaps(gaps: ReadonlyGaps): string {
   const columns = Array.from({ length: Math.min(PLOT_WIDTH, gaps.count) }, () => 0);
   for (let i = 0; i < gaps.count; i++) {
     const column = Math.floor((i * columns.length) / gaps.count);

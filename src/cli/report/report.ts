@@ -1,11 +1,9 @@
 // The terminal report: a few lines per operation, and a summary by model at exit.
-import { settings } from '../../config/settings.ts';
-import type { Call } from '../../core/call.ts';
 import type { Ending, Termination } from '../../core/ending.ts';
 import type { Listener } from '../../core/host.ts';
-import type { Operation } from '../../core/operation.ts';
-import { Totals } from '../../pricing/totals.ts';
+import { asOperation, type CallView, type Ended, type OperationView } from '../../core/views.ts';
 import { Gaps } from '../../meter/gaps.ts';
+import { Totals } from '../../pricing/totals.ts';
 import { printable } from '../../support/log.ts';
 import { dollars, milliseconds, plotGaps, plotShare, table } from './format.ts';
 
@@ -22,10 +20,12 @@ const summaries = new Map<string, ModelSummary>();
 
 export const reportListener: Listener = {
   callEnded(call) {
-    if (settings().report === 'terminal' && call.kind !== 'hollow') addToSummary(call);
+    if (call.settings.report !== 'terminal') return;
+    addToSummary(call);
+    if (!call.attempt) print(describeOperation(asOperation(call)));
   },
   operationEnded(operation) {
-    if (settings().report === 'terminal') print(describeOperation(operation));
+    if (operation.settings.report === 'terminal') print(describeOperation(operation));
   },
   processEnding() {
     if (summaries.size > 0) print(describeSummary());
@@ -43,46 +43,35 @@ function describeEnding({ termination, reason, failure }: Ending): string {
     : reason;
 }
 
-function describeOperation(operation: Operation): string[] {
-  const { plan, attempts, totals, delivery } = operation;
-  const { figures, meter } = delivery;
+function describeOperation(operation: OperationView): string[] {
+  const { plan, attempts, totals } = operation;
+  const { figures, gaps } = operation.response;
   const ending = operation.ending!;
   const title = [plan.method, plan.taskType, operation.attempt?.lastCall.request.model].filter(Boolean).join(' · ');
-  const rows: [string, string][] = attempts
-    .filter((attempt) => attempt.isFallback)
-    .map(({ afterFailureOf: from, plan: to }) => [
-      'fallback',
-      `${from!.plan.alias} → ${to.alias}, after ${describeEnding(from!.ending!)}`,
-    ]);
+  const rows: [string, string][] = [];
+  for (const { isFallback, afterFailureOf: from, plan: to } of attempts) {
+    if (isFallback)
+      rows.push(['fallback', `${from!.plan.alias} → ${to.alias}, after ${describeEnding(from!.ending!)}`]);
+  }
 
-  if (figures && meter) {
+  if (figures && gaps) {
     const { providerWaitMs: waitMs, consumerHoldMs: holdMs } = figures;
     rows.push(['TTFT', milliseconds(figures.ttftMs)]);
-    if (meter.gaps.count > 0) {
-      rows.push([
-        'gaps',
-        `${plotGaps(meter.gaps)}  p50 ${milliseconds(figures.p50Ms)}, p99 ${milliseconds(figures.p99Ms)}, longest stall ${milliseconds(figures.maxStallMs)}`,
-      ]);
-    }
+    const [p50, p99, stall] = [figures.p50Ms, figures.p99Ms, figures.provider.maxStallMs].map(milliseconds);
+    if (gaps.count > 0) rows.push(['gaps', `${plotGaps(gaps)}  p50 ${p50}, p99 ${p99}, longest stall ${stall}`]);
     const verdict = figures.consumerBound ? '  (consumer-bound)' : '';
     const share = holdMs === undefined ? '' : ` ${plotShare(waitMs, holdMs)} consumer ${milliseconds(holdMs)}`;
     rows.push(['time', `provider ${milliseconds(waitMs)}${share}${verdict}`]);
-  } else rows.push(['time', milliseconds(operation.latencyMs)]);
+  } else rows.push(['time', milliseconds(operation.endedAt - operation.startedAt)]);
 
   const { usage, cost } = totals;
-  rows.push([
-    'tokens',
-    usage
-      ? `${usage.input ?? '?'} in, ${usage.output ?? '?'} out${cost ? `, ${dollars(cost.usd)}` : ''}`
-      : 'not reported',
-  ]);
-  return [
-    `${MARKS[ending.termination]} ${title}: ${describeEnding(ending)}`,
-    ...rows.map(([label, text]) => `  ${label.padEnd(9)}${text}`),
-  ];
+  const tokens = usage && `${usage.input ?? '?'} in, ${usage.output ?? '?'} out${cost ? `, ${dollars(cost.usd)}` : ''}`;
+  rows.push(['tokens', tokens ?? 'not reported']);
+  const heading = `${MARKS[ending.termination]} ${title}: ${describeEnding(ending)}`;
+  return [heading, ...rows.map(([label, text]) => `  ${label.padEnd(9)}${text}`)];
 }
 
-function addToSummary({ request, reading, ending, figures, meter, cost }: Call): void {
+function addToSummary({ request, response: { reading, figures }, ending, cost }: Ended<CallView>): void {
   const named = request.model ?? reading.model ?? '(unknown)';
   const model = summaries.has(named) || summaries.size < MAX_MODELS ? named : '(others)';
   const summary = summaries.get(model) ?? {
@@ -91,10 +80,10 @@ function addToSummary({ request, reading, ending, figures, meter, cost }: Call):
     totals: new Totals(),
   };
   summaries.set(model, summary);
-  summary.endings[ending!.termination]++;
+  summary.endings[ending.termination]++;
   summary.totals.add(reading.usage, cost);
-  if (figures?.ttftMs !== undefined && !meter?.ttftInflated && summary.ttfts.count < MAX_TTFT_SAMPLES)
-    summary.ttfts.add(figures.ttftMs, false);
+  const ttftMs = figures?.provider.ttftMs;
+  if (ttftMs !== undefined && summary.ttfts.count < MAX_TTFT_SAMPLES) summary.ttfts.add(ttftMs);
 }
 
 function describeSummary(): string[] {
@@ -102,17 +91,9 @@ function describeSummary(): string[] {
     const ttft = ttfts.percentiles();
     const counts = [endings.complete, endings.aborted, endings.error].map(String);
     const tokens = [totals.usage?.input, totals.usage?.output].map((count) => String(count ?? '-'));
-    return [
-      printable(model),
-      ...counts,
-      milliseconds(ttft?.p50),
-      milliseconds(ttft?.p99),
-      ...tokens,
-      dollars(totals.cost?.usd),
-    ];
+    const times = [ttft?.p50, ttft?.p99].map(milliseconds);
+    return [printable(model), ...counts, ...times, ...tokens, dollars(totals.cost?.usd)];
   });
-  return table([
-    ['model', 'finished', 'cancelled', 'failed', 'TTFT p50', 'TTFT p99', 'tokens in', 'tokens out', 'cost'],
-    ...rows,
-  ]);
+  const head = ['model', 'finished', 'cancelled', 'failed', 'TTFT p50', 'TTFT p99', 'tokens in', 'tokens out', 'cost'];
+  return table([head, ...rows]);
 }

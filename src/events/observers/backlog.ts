@@ -3,7 +3,7 @@ import type { MetadataCell } from '../../core/scope.ts';
 import { warnOnce } from '../../support/log.ts';
 import type { ObserverEvent } from './events.ts';
 
-export interface Letter {
+export interface QueuedEvent {
   readonly event: ObserverEvent;
   readonly metadata: MetadataCell | undefined;
 }
@@ -12,7 +12,7 @@ const MAX_WAITING = 100_000;
 /** Room is made in bulk, because finding what to shed takes a pass over the backlog. */
 const WAITING_AFTER_SHEDDING = 90_000;
 
-const isToken = ({ event }: Letter): boolean => event.type === 'llm.token';
+const isToken = ({ event }: QueuedEvent): boolean => event.type === 'llm.token';
 
 class Backlog {
   size = 0;
@@ -20,13 +20,10 @@ class Backlog {
   /** The lanes in which something waits, the one that has been behind for longest first. */
   readonly lanes = new Set<Lane>();
 
-  countShed(letter: Letter): void {
+  countShed(entry: QueuedEvent): void {
     this.shed++;
-    warnOnce(
-      isToken(letter)
-        ? 'an observer is too far behind, so token events are being shed. drain() reports how many.'
-        : 'an observer is too far behind, so events other than tokens are being shed. drain() reports how many.',
-    );
+    const kind = isToken(entry) ? 'token events' : 'events other than tokens';
+    warnOnce(`an observer is too far behind, so ${kind} are being shed. drain() reports how many.`);
   }
 
   makeRoom(): void {
@@ -47,45 +44,45 @@ export const backlog = new Backlog();
 export class Lane {
   /** True once the observer has been given an event, so that whatever waits here waits for the observer. */
   isStarted = false;
-  private letters: Letter[] = [];
+  private entries: QueuedEvent[] = [];
   /** An index, because `shift` moves the whole of a long array. */
   private head = 0;
 
   get size(): number {
-    return this.letters.length - this.head;
+    return this.entries.length - this.head;
   }
 
-  add(letter: Letter): void {
+  add(entry: QueuedEvent): void {
     if (backlog.size >= MAX_WAITING) backlog.makeRoom();
-    this.letters.push(letter);
+    this.entries.push(entry);
     backlog.lanes.add(this);
     backlog.size++;
   }
 
-  take(): Letter | undefined {
-    const letter = this.letters[this.head];
-    if (!letter) return undefined;
+  take(): QueuedEvent | undefined {
+    const entry = this.entries[this.head];
+    if (!entry) return undefined;
     this.head++;
     backlog.size--;
-    if (this.head >= this.size) this.keep(this.letters.slice(this.head));
-    return letter;
+    if (this.head >= this.size) this.keep(this.entries.slice(this.head));
+    return entry;
   }
 
-  /** Drops the earliest letters that match, `count` at most. */
-  shed(matches: (letter: Letter) => boolean, count: number): void {
+  /** Drops the earliest events that match, `count` at most. */
+  shed(matches: (entry: QueuedEvent) => boolean, count: number): void {
     if (count <= 0) return;
-    const kept: Letter[] = [];
-    for (const letter of this.letters.slice(this.head)) {
-      if (matches(letter) && count-- > 0) backlog.countShed(letter);
-      else kept.push(letter);
+    const kept: QueuedEvent[] = [];
+    for (const entry of this.entries.slice(this.head)) {
+      if (matches(entry) && count-- > 0) backlog.countShed(entry);
+      else kept.push(entry);
     }
     backlog.size -= this.size - kept.length;
     this.keep(kept);
   }
 
-  private keep(letters: Letter[]): void {
-    this.letters = letters;
+  private keep(entries: QueuedEvent[]): void {
+    this.entries = entries;
     this.head = 0;
-    if (letters.length === 0) backlog.lanes.delete(this);
+    if (entries.length === 0) backlog.lanes.delete(this);
   }
 }

@@ -1,7 +1,7 @@
 // The typed events. Field names and null rules are those of the OpenArmature specification.
 import type { EndReason } from '../../core/ending.ts';
-import type { StreamStats } from '../sinks/event-types.ts';
 import type { CostSource } from '../../pricing/cost.ts';
+import type { StreamStats } from '../sinks/event-types.ts';
 
 export interface LlmUsage {
   /** Includes cached tokens. */
@@ -31,7 +31,7 @@ export type ErrorCategory =
 export type NodePhase = 'started' | 'completed';
 
 /** The fields of an event, without its discriminant. */
-export type FieldsOf<Event> = Omit<Event, 'type'>;
+type FieldsOf<Event> = Omit<Event, 'type'>;
 
 /** Where an event happened. Events are frozen, because all observers share them. */
 export abstract class ScopedEvent {

@@ -1,12 +1,11 @@
-// Lifecycle → typed events.
+// Core → typed events.
 import { randomUUID } from 'node:crypto';
-import type { Call } from '../../core/call.ts';
 import { releaseErrorMessage } from '../../capture/content.ts';
+import { host, type Listener } from '../../core/host.ts';
+import { scopeIn, type Metadata } from '../../core/scope.ts';
+import type { CallView, Ended, ScopeView } from '../../core/views.ts';
+import { activeContext } from '../../support/otel.ts';
 import { streamStats } from '../sinks/event-data.ts';
-import type { Listener } from '../../core/host.ts';
-import type { Operation } from '../../core/operation.ts';
-import type { Metadata, ScopeRun } from '../../core/scope.ts';
-import { deliverAtExit } from './queue.ts';
 import { callFields, errorCategoryOf, finishReasonOf, outcomeFields, scopeFields } from './event-fields.ts';
 import {
   LlmCompletionEvent,
@@ -15,32 +14,50 @@ import {
   NodeEvent,
   type LlmEvent,
   type NodePhase,
+  type ObserverEvent,
 } from './events.ts';
 import { nodeErrorCategory, rememberFailedCall } from './node-errors.ts';
-import { publish, subscriptionsTo, type Subscription } from './subscriptions.ts';
+import { deliverAtExit, type Observer } from './queue.ts';
+import { publish, subscribe, subscriptionsTo, type ObserverOptions, type Subscription } from './subscriptions.ts';
 
 interface CallState {
   readonly id: string;
+  wantsTokens: boolean;
   tokenCount: number;
   content: string | null;
 }
 
-const states = new WeakMap<Call, CallState>();
+const states = new WeakMap<CallView, CallState>();
 
-export const observerListener: Listener = {
+export interface ObserveOptions extends ObserverOptions {
+  /** Observe one invocation only: the one with this id, or with `'current'`, the one that is running. */
+  invocation?: 'current' | (string & {});
+}
+
+/** Delivers typed events to `observer` until the returned function is called. Events already queued still arrive. */
+export function observe(observer: Observer, options: ObserveOptions = {}): () => void {
+  const target = options.invocation === 'current' ? scopeIn(activeContext())?.invocation : options.invocation;
+  if (options.invocation !== undefined && target === undefined) {
+    throw new TypeError("streamscope: observe with invocation: 'current' must be called inside withInvocation");
+  }
+  host.listen(observerListener);
+  return subscribe(observer, options, target);
+}
+
+const observerListener: Listener = {
   scopeStarted: (run) => publishNode(run, 'started'),
   scopeEnded: (run) => publishNode(run, 'completed'),
-  callStarted: askForOutput,
-  callClaimed: askForOutput,
+  callStarted: noteTokenObservers,
+  callDescribed: noteTokenObservers,
   outputReceived(call) {
-    const { reasoning, text } = call.reading;
+    if (!states.get(call)?.wantsTokens) return;
+    const { reasoning, text } = call.response.reading;
     if (reasoning) publishToken(call, 'reasoning', reasoning);
     if (text) publishToken(call, 'content', text);
   },
   callEnded(call) {
-    const { origin, kind, ending } = call;
-    if (kind === 'hollow') return;
-    if (origin.scope && ending!.termination === 'error') rememberFailedCall(origin.scope.invocation, ending!);
+    const { origin, ending } = call;
+    if (origin.scope && ending.termination === 'error') rememberFailedCall(origin.scope.invocation, ending);
     publish(origin, wantsAll, (metadata, tokens) => outcomeEvent(call, metadata, tokens));
   },
   processEnding: deliverAtExit,
@@ -50,81 +67,67 @@ const wantsAll = (): boolean => true;
 const wantsTokens = ({ tokens }: Subscription): boolean => tokens;
 
 /** A cumulative source repeats its whole answer in each chunk, so it has no deltas. */
-function askForOutput(call: Call): void {
+function noteTokenObservers(call: CallView): void {
   const { streamed, wire } = call.request;
-  call.reportsOutput = streamed && !wire.cumulative && subscriptionsTo(call.origin.scope?.invocation).some(wantsTokens);
+  stateOf(call).wantsTokens =
+    streamed && !wire.cumulative && subscriptionsTo(call.origin.scope?.invocation).some(wantsTokens);
 }
 
-function stateOf(call: Call): CallState {
+function stateOf(call: CallView): CallState {
   let state = states.get(call);
-  if (!state) states.set(call, (state = { id: randomUUID(), tokenCount: 0, content: null }));
+  if (!state) states.set(call, (state = { id: randomUUID(), wantsTokens: false, tokenCount: 0, content: null }));
   return state;
 }
 
 /** Outside any scope, the outermost operation is the invocation. */
-function invocationIdOf(operation: Operation): string {
-  return operation.outerAttempt && !operation.isDirect
-    ? invocationIdOf(operation.outerAttempt.operation)
-    : operation.id;
+function invocationIdOf(call: CallView): string {
+  let operation = call.attempt?.operation;
+  while (operation?.summedIn) operation = operation.summedIn.operation;
+  return (operation ?? call).id;
 }
 
-function identityOf(call: Call, metadata: Metadata | null): LlmEvent {
+function identityOf(call: CallView, metadata: Metadata | null): LlmEvent {
   const { scope } = call.origin;
-  return callFields(
-    call,
-    stateOf(call).id,
-    scopeFields(scope?.invocation.id ?? invocationIdOf(call.operation), scope, metadata),
-  );
+  return callFields(call, stateOf(call).id, scopeFields(scope?.invocation.id ?? invocationIdOf(call), scope, metadata));
 }
 
-function publishToken(call: Call, delta_kind: LlmTokenEvent['delta_kind'], delta: string): void {
+function publishToken(call: CallView, delta_kind: LlmTokenEvent['delta_kind'], delta: string): void {
   const state = stateOf(call);
   const chunk_index = state.tokenCount++;
   if (delta_kind === 'content') state.content = (state.content ?? '') + delta;
-  publish(
-    call.origin,
-    wantsTokens,
-    (metadata) => new LlmTokenEvent(Object.assign(identityOf(call, metadata), { chunk_index, delta_kind, delta })),
-  );
+  const token = { chunk_index, delta_kind, delta };
+  publish(call.origin, wantsTokens, (metadata) => new LlmTokenEvent(Object.assign(identityOf(call, metadata), token)));
 }
 
-function outcomeEvent(call: Call, metadata: Metadata | null, tokens: boolean): LlmCompletionEvent | LlmFailedEvent {
+function outcomeEvent(call: Ended<CallView>, metadata: Metadata | null, tokens: boolean): ObserverEvent {
   const outcome = outcomeFields(call, identityOf(call, metadata));
-  const ending = call.ending!;
+  const { ending } = call;
   const { failure } = ending;
   if (!failure) {
     const stats = streamStats(call);
-    return new LlmCompletionEvent(
-      Object.assign(outcome, {
-        finish_reason: finishReasonOf(call),
-        stream_stats: stats ? Object.freeze(stats) : null,
-        output_content: tokens ? stateOf(call).content : null,
-      }),
-    );
+    const stream = { stream_stats: stats ? Object.freeze(stats) : null, finish_reason: finishReasonOf(call) };
+    const output_content = tokens ? stateOf(call).content : null;
+    return new LlmCompletionEvent(Object.assign(outcome, stream, { output_content }));
   }
   return new LlmFailedEvent({
     ...outcome,
     error_category: errorCategoryOf(ending),
     error_type: failure.type,
-    error_message: releaseErrorMessage(failure, call.policy) ?? null,
+    error_message: releaseErrorMessage(failure, call.settings.policy) ?? null,
     status_code: failure.status ?? null,
     end_reason: ending.reason,
     cancelled: ending.termination === 'aborted',
   });
 }
 
-function publishNode(run: ScopeRun, phase: NodePhase): void {
-  const { subject, scope, error } = run;
+function publishNode(run: ScopeView, phase: NodePhase): void {
+  const { subject, error } = run;
+  const { scope } = run.origin;
   if (subject.kind !== 'node' || !scope) return;
+  const outcome = { phase, error: error ?? null, error_category: nodeErrorCategory(run) };
   publish(
     { scope, metadata: scope.metadata.current },
     ({ phases }) => phases.has(phase),
-    (metadata) =>
-      new NodeEvent({
-        ...scopeFields(scope.invocation.id, scope, metadata),
-        phase,
-        error: error ?? null,
-        error_category: nodeErrorCategory(run),
-      }),
+    (metadata) => new NodeEvent({ ...scopeFields(scope.invocation.id, scope, metadata), ...outcome }),
   );
 }

@@ -1,7 +1,8 @@
 // Tells a node that failed because an LLM call did from one that failed on its own, say on a database.
 import type { Ending } from '../../core/ending.ts';
 import { causesOf } from '../../core/failure.ts';
-import type { Invocation, ScopeRun } from '../../core/scope.ts';
+import type { Invocation } from '../../core/scope.ts';
+import type { ScopeView } from '../../core/views.ts';
 import { errorCategoryOf } from './event-fields.ts';
 import type { ErrorCategory } from './events.ts';
 
@@ -13,7 +14,7 @@ export function rememberFailedCall(invocation: Invocation, ending: Ending): void
 }
 
 /** Routers and frameworks wrap a client's error, but keep it as a cause or quote its message. */
-export function nodeErrorCategory({ scope, ending, error }: ScopeRun): ErrorCategory | null {
+export function nodeErrorCategory({ origin: { scope }, ending, error }: ScopeView): ErrorCategory | null {
   if (!ending?.failure) return null;
   if (ending.termination === 'aborted') return 'cancelled';
   const messages = causesOf(error).map(({ message }) => (typeof message === 'string' ? message : ''));

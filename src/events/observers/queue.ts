@@ -1,13 +1,12 @@
 // One queue per observer, with a lane per invocation: serial within a lane, and no lane waits for another.
-import { createContextKey, ROOT_CONTEXT, type Context } from '@opentelemetry/api';
+import { ROOT_CONTEXT } from '@opentelemetry/api';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
-import type { MetadataCell } from '../../core/scope.ts';
-import { logFault, warnOnce } from '../../support/log.ts';
+import { withObservedMetadata } from '../../core/scope.ts';
+import { callApp, warnOnce } from '../../support/log.ts';
 import { runIn } from '../../support/otel.ts';
-import { isThenable } from '../../support/thenable.ts';
 import { MAX_TIMER_MS } from '../../support/timers.ts';
-import { backlog, Lane, type Letter } from './backlog.ts';
+import { backlog, Lane, type QueuedEvent } from './backlog.ts';
 import type { ObserverEvent } from './events.ts';
 
 export type Observer = (event: ObserverEvent) => unknown;
@@ -23,62 +22,49 @@ export interface DrainResult {
 /** A stuck observer holds one event of each invocation, which no shedding can take back. */
 const MAX_LANES = 50_000;
 const DEFAULT_DRAIN_TIMEOUT_MS = 5000;
-const OBSERVED_METADATA_KEY = createContextKey('streamscope.observed-metadata');
 
 /** Without this, an observer would inherit the async stores of some call, such as a graph's callbacks and signal. */
 const outsideApp = AsyncLocalStorage.snapshot();
-let inHand = 0;
+let beingDelivered = 0;
 let readyLanes: (() => Promise<void>)[] = [];
 const drainWaiters = new Set<() => void>();
 
 export class DeliveryQueue {
-  private readonly observer: Observer;
   private readonly lanes = new Map<string, Lane>();
 
-  constructor(observer: Observer) {
-    this.observer = observer;
-  }
+  constructor(private readonly observer: Observer) {}
 
-  push(letter: Letter): void {
-    const invocationId = letter.event.invocation_id;
+  push(entry: QueuedEvent): void {
+    const invocationId = entry.event.invocation_id;
     let lane = this.lanes.get(invocationId);
     if (!lane) {
-      if (this.lanes.size >= MAX_LANES) return backlog.countShed(letter);
+      if (this.lanes.size >= MAX_LANES) return backlog.countShed(entry);
       this.lanes.set(invocationId, (lane = new Lane()));
       // Not a microtask, which would run the observer before the call has returned. It also holds a natural exit.
       if (readyLanes.push(() => this.deliverLane(invocationId)) === 1) setImmediate(startReadyLanes);
     }
-    lane.add(letter);
+    lane.add(entry);
   }
 
   private async deliverLane(invocationId: string): Promise<void> {
     const lane = this.lanes.get(invocationId)!;
     lane.isStarted = true;
-    for (let letter = lane.take(); letter; letter = lane.take()) {
-      const { event, metadata } = letter;
-      inHand++;
-      try {
-        // Outside every scope, so that an observer's own LLM call is a new invocation and never waits for this lane.
-        const context = metadata ? ROOT_CONTEXT.setValue(OBSERVED_METADATA_KEY, metadata) : ROOT_CONTEXT;
-        const result = runIn(context, () => (0, this.observer)(event));
-        if (isThenable(result)) await result;
-      } catch (error) {
-        logFault('an observer', error);
-      }
-      inHand--;
+    for (let entry = lane.take(); entry; entry = lane.take()) {
+      const { event, metadata } = entry;
+      beingDelivered++;
+      // Outside every scope, so that an observer's own LLM call is a new invocation and never waits for this lane.
+      const context = metadata ? withObservedMetadata(ROOT_CONTEXT, metadata) : ROOT_CONTEXT;
+      const pending = callApp('an observer', () => runIn(context, () => (0, this.observer)(event)));
+      if (pending) await pending;
+      beingDelivered--;
     }
     this.lanes.delete(invocationId);
     if (undelivered() === 0) for (const wake of drainWaiters) wake();
   }
 }
 
-/** Inside an observer, the live metadata of the place that its event came from. */
-export function observedMetadataIn(context: Context): MetadataCell | undefined {
-  return context.getValue(OBSERVED_METADATA_KEY) as MetadataCell | undefined;
-}
-
 function undelivered(): number {
-  return backlog.size + inHand;
+  return backlog.size + beingDelivered;
 }
 
 function startReadyLanes(): void {

@@ -1,7 +1,7 @@
 import type { Invocation, Metadata, Origin } from '../../core/scope.ts';
-import type { Letter } from './backlog.ts';
-import { DeliveryQueue, type Observer } from './queue.ts';
+import type { QueuedEvent } from './backlog.ts';
 import type { NodePhase, ObserverEvent } from './events.ts';
+import { DeliveryQueue, type Observer } from './queue.ts';
 
 export interface ObserverOptions {
   /** Which `NodeEvent`s to get. It filters no other event. Both by default. */
@@ -19,21 +19,21 @@ export interface Subscription {
   readonly includeMetadata: boolean;
 }
 
+type Subscriptions = readonly Subscription[];
+/** One running invocation, all with an id, or every one. */
+type Target = Invocation | string | undefined;
+
 const PHASES: readonly NodePhase[] = ['started', 'completed'];
 const NO_METADATA: Metadata = Object.freeze({});
-const NONE: readonly Subscription[] = [];
+const NONE: Subscriptions = [];
 
-let global: readonly Subscription[] = NONE;
-const byInvocationId = new Map<string, readonly Subscription[]>();
+let global: Subscriptions = NONE;
+const byInvocationId = new Map<string, Subscriptions>();
 /** These go when their invocation and its last stream do, with no unsubscribe. */
-const byInvocation = new WeakMap<Invocation, readonly Subscription[]>();
+const byInvocation = new WeakMap<Invocation, Subscriptions>();
 
-/** Subscribes to every invocation, to those with an id, or to one that is running. Returns the unsubscribe. */
-export function subscribe(
-  observer: Observer,
-  options: ObserverOptions,
-  target: Invocation | string | undefined,
-): () => void {
+/** Returns the unsubscribe. */
+export function subscribe(observer: Observer, options: ObserverOptions, target: Target): () => void {
   if (typeof observer !== 'function') throw new TypeError('streamscope: an observer is a function that takes an event');
   const phases = new Set(options.phases ?? PHASES);
   if ([...phases].some((phase) => !PHASES.includes(phase)))
@@ -48,10 +48,7 @@ export function subscribe(
   return () => update(target, (list) => list.filter((other) => other !== subscription));
 }
 
-function update(
-  target: Invocation | string | undefined,
-  change: (list: readonly Subscription[]) => readonly Subscription[],
-): void {
+function update(target: Target, change: (list: Subscriptions) => Subscriptions): void {
   if (target === undefined) global = change(global);
   else if (typeof target !== 'string') byInvocation.set(target, change(byInvocation.get(target) ?? NONE));
   else {
@@ -61,7 +58,7 @@ function update(
   }
 }
 
-export function subscriptionsTo(invocation: Invocation | undefined): readonly Subscription[] {
+export function subscriptionsTo(invocation: Invocation | undefined): Subscriptions {
   const own = invocation && byInvocation.get(invocation);
   const byId = invocation && byInvocationId.get(invocation.id);
   return own || byId ? [...global, ...(byId ?? NONE), ...(own ?? NONE)] : global;
@@ -73,15 +70,12 @@ export function publish(
   wants: (subscription: Subscription) => boolean,
   build: (metadata: Metadata | null, tokens: boolean) => ObserverEvent,
 ): void {
-  const variants: Letter[] = [];
+  const variants: QueuedEvent[] = [];
   for (const subscription of subscriptionsTo(scope?.invocation)) {
     if (!wants(subscription)) continue;
     const { queue, includeMetadata, tokens } = subscription;
-    queue.push(
-      (variants[Number(includeMetadata) * 2 + Number(tokens)] ??= {
-        event: build(includeMetadata ? metadata : null, tokens),
-        metadata: scope?.metadata,
-      }),
-    );
+    const variant = Number(includeMetadata) * 2 + Number(tokens);
+    variants[variant] ??= { event: build(includeMetadata ? metadata : null, tokens), metadata: scope?.metadata };
+    queue.push(variants[variant]);
   }
 }

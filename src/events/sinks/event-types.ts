@@ -1,4 +1,5 @@
 // The envelope and data shapes of `@llm-ports/observability-contract`, with the differences that docs/events.md lists.
+import type { CauseCategory, FallbackCause } from '../../semconv/causes.ts';
 
 export interface TokenUsage {
   inputTokens: number;
@@ -13,16 +14,6 @@ export interface CostUsage {
   outputUSD: number;
   totalUSD: number;
 }
-
-export type CauseCategory =
-  | 'client_input'
-  | 'provider_capacity'
-  | 'provider_auth'
-  | 'provider_unavailable'
-  | 'provider_capability'
-  | 'network'
-  | 'port_internal'
-  | 'unknown';
 
 export interface ErrorInfo {
   error_type: string;
@@ -65,7 +56,7 @@ export interface LifecycleEventData {
   'llm.fallback.selected': {
     from_provider_alias: string;
     to_provider_alias: string;
-    cause: 'provider_unavailable' | 'provider_authentication_never_established';
+    cause: FallbackCause;
   };
   'llm.stream.chunk': {
     chunk_index: number;

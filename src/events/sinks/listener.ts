@@ -1,15 +1,20 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
 import { randomUUID } from 'node:crypto';
+import { FINISHED } from '../../core/ending.ts';
+import { host, type Listener } from '../../core/host.ts';
+import {
+  asOperation,
+  type AttemptView,
+  type CallView,
+  type ConsumedView,
+  type OperationView,
+} from '../../core/views.ts';
+import { fallbackCause } from '../../semconv/causes.ts';
 import { roundToMicrosecond } from '../../support/clock.ts';
-import { logFault } from '../../support/log.ts';
+import { callApp } from '../../support/log.ts';
 import { PRODUCT_NAME, PRODUCT_VERSION } from '../../support/product.ts';
-import { isThenable } from '../../support/thenable.ts';
-import type { Activity } from '../../core/response.ts';
-import type { Attempt } from '../../core/attempt.ts';
-import { cacheStats, costUsage, errorInfo, fallbackData, known, streamStats, tokenUsage } from './event-data.ts';
+import { cacheStats, costUsage, errorInfo, known, streamStats, tokenUsage } from './event-data.ts';
 import type { LifecycleEvent, LifecycleEventData, LifecycleEventType } from './event-types.ts';
-import { listen, type Listener } from '../../core/host.ts';
-import type { Operation } from '../../core/operation.ts';
 
 export interface Sink {
   emit(event: LifecycleEvent): unknown;
@@ -25,16 +30,19 @@ const SOURCE = Object.freeze({ library: PRODUCT_NAME, library_version: PRODUCT_V
 const UNKNOWN = 'unknown';
 
 let sinks: readonly Sink[] = [];
-const attemptIds = new WeakMap<Attempt, string>();
+const attemptIds = new WeakMap<CallView, string>();
 let lastTimestamp = { ms: 0, text: '' };
 
 /** Sends lifecycle events to `sink`, synchronously and in order, until the returned function is called. */
 export function addSink(sink: Sink): () => void {
   if (typeof sink?.emit !== 'function')
     throw new TypeError('streamscope: a sink is an object with an emit(event) method');
-  listen(sinkListener);
+  const stopListening = host.listen(sinkListener);
   if (!sinks.includes(sink)) sinks = [...sinks, sink];
-  return () => void (sinks = sinks.filter((other) => other !== sink));
+  return () => {
+    sinks = sinks.filter((other) => other !== sink);
+    if (sinks.length === 0) stopListening();
+  };
 }
 
 /** A sink that keeps every event, for tests. */
@@ -44,34 +52,41 @@ export function createCollectingSink(): CollectingSink {
 }
 
 const sinkListener: Listener = {
-  operationStarted: whenHeard(onOperationStarted),
-  attemptStarted: whenHeard(onAttemptStarted),
-  chunkDelivered: whenHeard(onChunk),
-  attemptEnded: whenHeard(onAttemptEnded),
-  operationEnded: whenHeard(onOperationEnded),
+  operationStarted: onOperationStarted,
+  attemptStarted: onAttemptStarted,
+  attemptEnded: onAttemptEnded,
+  operationEnded: onOperationEnded,
+  chunkDelivered: (work) => onChunk('plan' in work ? work : asOperation(work)),
+  callStarted(call) {
+    if (call.attempt) return;
+    const operation = asOperation(call);
+    onOperationStarted(operation);
+    onAttemptStarted(operation.attempt!);
+  },
+  callEnded(call) {
+    if (call.attempt) return;
+    const operation = asOperation(call);
+    onAttemptEnded(operation.attempt!);
+    onOperationEnded(operation);
+  },
 };
 
-function whenHeard<Subject>(handler: (subject: Subject) => void): (subject: Subject) => void {
-  return (subject) => {
-    if (sinks.length > 0) handler(subject);
-  };
-}
-
-function onOperationStarted(operation: Operation): void {
+function onOperationStarted(operation: OperationView): void {
   const { method, providerChain, taskType } = operation.plan;
-  const data = known<LifecycleEventData['llm.operation.started']>({
-    method,
-    provider_chain: [...providerChain],
-    task_type: taskType,
-  });
+  const data = { method, provider_chain: [...providerChain], task_type: taskType };
   emit('llm.operation.started', operation, undefined, operation.startedAt, data);
 }
 
-function onAttemptStarted(attempt: Attempt): void {
-  const { operation, plan, startedAt, isFallback } = attempt;
-  if (operation.attempt?.ending?.termination === 'complete')
-    onAttemptCompleted(operation.attempt, operation.attempt.firstCall);
-  if (isFallback) emit('llm.fallback.selected', operation, undefined, startedAt, fallbackData(attempt));
+function onAttemptStarted(attempt: AttemptView): void {
+  const { operation, plan, startedAt, isFallback, previous } = attempt;
+  if (previous?.ending === FINISHED) onAttemptCompleted(previous, previous.firstCall);
+  if (isFallback) {
+    emit('llm.fallback.selected', operation, undefined, startedAt, {
+      from_provider_alias: previous!.plan.alias,
+      to_provider_alias: plan.alias,
+      cause: fallbackCause(previous!.ending!),
+    });
+  }
   emit('llm.attempt.started', operation, attempt, startedAt, {
     provider_alias: plan.alias,
     model_id: plan.request.model ?? UNKNOWN,
@@ -81,93 +96,83 @@ function onAttemptStarted(attempt: Attempt): void {
   });
 }
 
-function onChunk(activity: Activity): void {
-  const { operation, reading, chunkAt, policy } = activity;
-  const data: LifecycleEventData['llm.stream.chunk'] = {
-    chunk_index: activity.meter!.chunkCount - 1,
+function onChunk(operation: OperationView): void {
+  const { reading, chunkAt, chunkIndex } = operation.response;
+  emit('llm.stream.chunk', operation, operation.attempt, chunkAt, {
+    chunk_index: chunkIndex,
     chars_in_chunk: reading.text.length,
     time_since_start_ms: roundToMicrosecond(chunkAt - streamOpenedAt(operation)),
-  };
-  if (policy.content === 'full') data.chunk_content = reading.text;
-  emit('llm.stream.chunk', operation, operation.attempt, chunkAt, data);
+    chunk_content: operation.settings.policy.content === 'full' ? reading.text : undefined,
+  });
 }
 
-function onAttemptEnded(attempt: Attempt): void {
+function onAttemptEnded(attempt: AttemptView): void {
   const { operation, ending, startedAt, endedAt } = attempt;
   if (!ending?.failure) {
     // Of attempts that run at once, only the latest is reported when the operation ends or moves on.
     if (attempt !== operation.attempt) onAttemptCompleted(attempt, attempt.firstCall);
     return;
   }
-  const data = { error: errorInfo(ending, operation.policy), latency_ms: roundToMicrosecond(endedAt - startedAt) };
+  const data = {
+    error: errorInfo(ending, operation.settings.policy),
+    latency_ms: roundToMicrosecond(endedAt - startedAt),
+  };
   emit('llm.attempt.failed', operation, attempt, endedAt, data);
 }
 
 /** This event describes what the consumer got, which is known once the operation has ended or moved on. */
-function onAttemptCompleted(attempt: Attempt, delivery: Activity): void {
+function onAttemptCompleted(attempt: AttemptView, consumed: ConsumedView): void {
   const { operation, totals, lastCall, startedAt, endedAt } = attempt;
-  const data = known<LifecycleEventData['llm.attempt.completed']>({
+  emit('llm.attempt.completed', operation, attempt, endedAt, {
     latency_ms: roundToMicrosecond(endedAt - startedAt),
-    final_model_id: lastCall.reading.model ?? lastCall.request.model ?? UNKNOWN,
+    final_model_id: lastCall.response.reading.model ?? lastCall.request.model ?? UNKNOWN,
     usage: tokenUsage(totals.usage, attempt),
     cost: costUsage(totals.cost),
     cache_stats: cacheStats(totals.usage),
-    provider_response_id: lastCall.reading.id,
-    response_char_count: delivery.charCount,
-    response_preview: delivery.preview,
-    stream_stats: streamStats(delivery, streamOpenedAt(operation)),
+    provider_response_id: lastCall.response.reading.id,
+    response_char_count: consumed.response.charCount,
+    response_preview: consumed.response.preview,
+    stream_stats: streamStats(consumed, streamOpenedAt(operation)),
   });
-  emit('llm.attempt.completed', operation, attempt, endedAt, data);
 }
 
-function onOperationEnded(operation: Operation): void {
+function onOperationEnded(operation: OperationView): void {
   const { attempt, totals, endedAt } = operation;
-  const aliasesTried = operation.attempts.map(({ plan }) => plan.alias);
+  const tried = operation.attempts.map(({ plan }) => plan.alias);
   const ending = operation.ending!;
-  const total_duration_ms = roundToMicrosecond(operation.latencyMs);
-  const attempts_made = aliasesTried.length;
-  if (attempt?.ending?.termination === 'complete')
-    onAttemptCompleted(
-      attempt,
-      attempt.number === 1 || attempt.afterFailureOf ? operation.delivery : attempt.firstCall,
-    );
+  const total_duration_ms = roundToMicrosecond(endedAt - operation.startedAt);
+  const attempts_made = tried.length;
+  if (attempt?.ending === FINISHED) {
+    onAttemptCompleted(attempt, attempt.number === 1 || attempt.afterFailureOf ? operation : attempt.firstCall);
+  }
 
   if (ending.termination === 'aborted') {
-    const data = {
-      cancelled_at_attempt: attempts_made,
-      providers_tried_before_cancel: aliasesTried,
-      total_duration_ms,
-    };
-    emit('llm.operation.cancelled', operation, undefined, endedAt, data);
-  } else if (ending.termination === 'error') {
-    const data = {
-      error: errorInfo(ending, operation.policy),
-      attempts_made,
-      providers_tried: aliasesTried,
-      total_duration_ms,
-    };
-    emit('llm.operation.failed', operation, undefined, endedAt, data);
-  } else {
-    const data = known<LifecycleEventData['llm.operation.completed']>({
-      attempts_made,
-      final_provider_alias: attempt?.plan.alias ?? UNKNOWN,
-      total_duration_ms,
-      aggregate_usage: tokenUsage(totals.usage, attempt),
-      aggregate_cost: costUsage(totals.cost),
-    });
-    emit('llm.operation.completed', operation, undefined, endedAt, data);
+    const data = { cancelled_at_attempt: attempts_made, providers_tried_before_cancel: tried, total_duration_ms };
+    return emit('llm.operation.cancelled', operation, undefined, endedAt, data);
   }
+  if (ending.termination === 'error') {
+    const error = errorInfo(ending, operation.settings.policy);
+    const data = { error, attempts_made, providers_tried: tried, total_duration_ms };
+    return emit('llm.operation.failed', operation, undefined, endedAt, data);
+  }
+  emit('llm.operation.completed', operation, undefined, endedAt, {
+    attempts_made,
+    final_provider_alias: attempt?.plan.alias ?? UNKNOWN,
+    total_duration_ms,
+    aggregate_usage: tokenUsage(totals.usage, attempt),
+    aggregate_cost: costUsage(totals.cost),
+  });
 }
 
 /** Events count from the first pull, or for a later attempt from when its provider was opened. */
-function streamOpenedAt({ attempt, startedAt }: Operation): number {
+function streamOpenedAt({ attempt, startedAt }: OperationView): number {
   return attempt && attempt.number > 1 ? attempt.startedAt : startedAt;
 }
 
 function emit<Type extends LifecycleEventType>(
   type: Type,
-  operation: Operation,
-  attempt: Attempt | undefined,
+  operation: OperationView,
+  attempt: AttemptView | undefined,
   at: number,
   data: LifecycleEventData[Type],
 ): void {
@@ -175,37 +180,24 @@ function emit<Type extends LifecycleEventType>(
     spec_version: CONTRACT_VERSION,
     event_id: randomUUID(),
     event_type: type,
-    occurred_at: timestamp(at + operation.epochOffsetMs),
+    occurred_at: timestamp(at + operation.origin.epochOffsetMs),
     emitted_at: timestamp(Date.now()),
     source: SOURCE,
     operation_id: operation.id,
-    data,
+    data: known(data),
   } as LifecycleEvent;
   if (attempt) event.attempt_id = attemptId(attempt);
-  const parentId = operation.plan.parentId ?? operation.outerAttempt?.operation.id;
+  const parentId = operation.plan.parentId ?? operation.summedIn?.operation.id;
   if (parentId) event.parent_operation_id = parentId;
-  const span = trace.getSpanContext(operation.delivery.context);
+  const span = trace.getSpanContext(operation.context);
   if (span && isSpanContextValid(span))
     event.trace_context = { traceparent: `00-${span.traceId}-${span.spanId}-0${span.traceFlags & 1}` };
-  for (const sink of sinks) deliver(sink, event);
+  for (const sink of sinks) void callApp('a sink', () => sink.emit(event));
 }
 
-function deliver(sink: Sink, event: LifecycleEvent): void {
-  try {
-    const result = sink.emit(event);
-    if (isThenable(result)) Promise.resolve(result).catch(logSinkFault);
-  } catch (error) {
-    logSinkFault(error);
-  }
-}
-
-function logSinkFault(error: unknown): void {
-  logFault('a sink', error);
-}
-
-function attemptId(attempt: Attempt): string {
-  let id = attemptIds.get(attempt);
-  if (!id) attemptIds.set(attempt, (id = randomUUID()));
+function attemptId({ firstCall }: AttemptView): string {
+  let id = attemptIds.get(firstCall);
+  if (!id) attemptIds.set(firstCall, (id = randomUUID()));
   return id;
 }
 

@@ -1,39 +1,31 @@
-import type { Call, CallRequest } from '../../core/call.ts';
-import { abandonWith } from '../../core/open-work.ts';
-import { startCall } from '../../core/operation.ts';
-import { runWatched, watchResult } from '../watch.ts';
-import { tapInPlace } from '../tap.ts';
+import type { CallRequest } from '../../core/call.ts';
+import { ClientWitness } from '../../core/client-witness.ts';
+import { signalOf } from '../../core/ending.ts';
 import { guarded } from '../../support/log.ts';
+import { defineHidden } from '../../support/methods.ts';
 import { activeContext, runIn } from '../../support/otel.ts';
 import { gemini as generateContent, geminiEmbeddings } from '../../wire/gemini.ts';
-import { fields, name } from '../../wire/json.ts';
-import { Exchange, serverOf, signalOf } from './client-stream.ts';
+import { fields, shortText } from '../../wire/json.ts';
+import { serverOf } from '../../wire/providers.ts';
 import type { Library, PatchableClass } from '../library.ts';
-import { defineHidden, hasMethods, wrapMethod, type Method } from '../wrap.ts';
+import { tapInPlace } from '../tap.ts';
+import { runWatched, watchResult } from '../watch.ts';
+import { hasMethods, wrapMethod, type Wrapper } from '../wrap.ts';
 
 interface ApiClient {
   isVertexAI(): boolean;
   getBaseUrl(): string;
 }
 
-type Endpoint = Pick<CallRequest, 'operationName' | 'wire' | 'streamed'> & { method: string };
+type Endpoint = Pick<CallRequest, 'method' | 'operationName' | 'wire' | 'streamed'>;
 
+const GENERATION = { operationName: 'generate_content', wire: generateContent } as const;
 /** The public methods are instance properties and may make several requests. These make exactly one each. */
 const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
-  generateContentInternal: {
-    method: 'generateContent',
-    operationName: 'generate_content',
-    wire: generateContent,
-    streamed: false,
-  },
-  generateContentStreamInternal: {
-    method: 'generateContentStream',
-    operationName: 'generate_content',
-    wire: generateContent,
-    streamed: true,
-  },
+  generateContentInternal: { ...GENERATION, method: 'generateContent', streamed: false },
+  generateContentStreamInternal: { ...GENERATION, method: 'generateContentStream', streamed: true },
 };
-const EMBEDDINGS: Endpoint = {
+const EMBED: Endpoint = {
   method: 'embedContent',
   operationName: 'embeddings',
   wire: geminiEmbeddings,
@@ -44,67 +36,57 @@ const FETCH_ARGUMENT = 5;
 function patchModels({ prototype }: PatchableClass): boolean {
   if (!hasMethods(prototype, ...Object.keys(ENDPOINTS))) return false;
   const embed = hasMethods(prototype, 'embedContentInternal') ? 'embedContentInternal' : 'embedContent';
-  for (const [method, endpoint] of Object.entries({ ...ENDPOINTS, [embed]: EMBEDDINGS })) {
-    wrapMethod(prototype, method, (original) => wrapRequest(original, endpoint));
+  for (const [method, endpoint] of Object.entries({ ...ENDPOINTS, [embed]: EMBED })) {
+    wrapMethod(prototype, method, wrapRequest(endpoint));
   }
   wrapMethod(prototype, 'processAfcStream', keepCallersContext);
   return true;
 }
 
-function wrapRequest(original: Method, endpoint: Endpoint): Method {
-  return function (...args) {
-    const exchange = guarded('starting a call', () => startExchange(this.apiClient, endpoint, args[0]));
-    if (!exchange) return original.apply(this, args);
-    const { call, context } = exchange;
-    const response = runWatched(call, context, () => original.apply(this, args));
-    return watchResult(call, response, (data, at) =>
-      endpoint.streamed ? watchStream(data as AsyncGenerator, call, at) : call.responded(data, at),
+function wrapRequest(endpoint: Endpoint): Wrapper {
+  return (original, self, args) => {
+    const witness = guarded('starting a call', () => startCall(self.apiClient, endpoint, args[0]));
+    if (!witness) return original.apply(self, args);
+    const response = runWatched(witness, witness.context, () => original.apply(self, args));
+    return watchResult(witness, response, (data, at) =>
+      endpoint.streamed ? witness.opened(tapInPlace(data as AsyncGenerator, witness), at) : witness.responded(data, at),
     );
   };
 }
 
-function startExchange(client: ApiClient, { method, ...endpoint }: Endpoint, params: unknown): Exchange {
+function startCall(client: ApiClient, endpoint: Endpoint, params: unknown): ClientWitness {
   wrapMethod(Object.getPrototypeOf(client), 'apiCall', countRetries);
   const config = fields(fields(params).config);
   const request: CallRequest = {
     ...endpoint,
     provider: client.isVertexAI() ? 'gcp.vertex_ai' : 'gcp.gemini',
-    model: name(fields(params).model)?.replace(/^models\//, ''),
+    model: shortText(fields(params).model)?.replace(/^models\//, ''),
     server: serverOf(fields(config.httpOptions).baseUrl ?? client.getBaseUrl()),
     signal: signalOf(config.abortSignal),
     abortsOnTimeout: true,
   };
-  return new Exchange(startCall(method, request, params), client);
-}
-
-function watchStream(stream: AsyncGenerator, call: Call, at: number): void {
-  call.opened(at);
-  abandonWith(tapInPlace(stream, call), call);
+  return new ClientWitness(client, request, params);
 }
 
 /** This stream sends its requests as it is pulled, and each must have the parent and scope of the app's call. */
-function keepCallersContext(original: Method): Method {
-  return function (...args) {
-    const context = activeContext();
-    return original.apply(this, args).then((stream: AsyncGenerator) => {
-      const { next } = stream;
-      defineHidden(stream, 'next', (value) => runIn(context, () => next.call(stream, value)));
-      return stream;
-    });
-  };
-}
+const keepCallersContext: Wrapper = (original, self, args) => {
+  const context = activeContext();
+  return original.apply(self, args).then((stream: AsyncGenerator) => {
+    const { next } = stream;
+    defineHidden(stream, 'next', (value) => runIn(context, () => next.call(stream, value)));
+    return stream;
+  });
+};
 
 /** Retries happen inside `apiCall`, which in recent versions takes the `fetch` that it uses. */
-function countRetries(apiCall: Method): Method {
-  return function (...args) {
-    const exchange = Exchange.of(this);
-    if (exchange && args[2] && apiCall.length > FETCH_ARGUMENT) {
-      const send: typeof fetch = args[FETCH_ARGUMENT] ?? fetch;
-      args[FETCH_ARGUMENT] = (...request: Parameters<typeof fetch>) => (exchange.countRequest(), send(...request));
-    }
-    return apiCall.apply(this, args);
-  };
-}
+const countRetries: Wrapper = (apiCall, self, args) => {
+  const witness = ClientWitness.of(self);
+  if (witness && args[2] && apiCall.length > FETCH_ARGUMENT) {
+    const send: typeof fetch = args[FETCH_ARGUMENT] ?? fetch;
+    args[FETCH_ARGUMENT] = (...request: Parameters<typeof fetch>) => (witness.countRequest(), send(...request));
+  }
+  return apiCall.apply(self, args);
+};
 
 const FILES = ['dist/node/index.mjs', 'dist/node/index.cjs', 'dist/index.mjs', 'dist/index.cjs', 'dist/web/index.mjs'];
 
@@ -112,5 +94,5 @@ export const gemini: Library = {
   packageName: '@google/genai',
   tested: ['1.20.0', '3.12.0'],
   entries: FILES,
-  targets: [{ files: FILES, exportName: 'Models', path: ['Models'], patch: patchModels }],
+  targets: [{ files: FILES, path: 'Models', patch: patchModels }],
 };

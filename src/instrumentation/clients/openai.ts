@@ -1,12 +1,17 @@
 import { openAiChat } from '../../wire/openai-chat.ts';
-import { openAiEmbeddings } from '../../wire/openai-embeddings.ts';
 import { openAiResponses } from '../../wire/openai-responses.ts';
-import { bothFormats, type Library } from '../library.ts';
+import { openAiEmbeddings } from '../../wire/openai-usage.ts';
+import type { OperationName, Wire } from '../../wire/wire.ts';
+import { bothFormats, type Library, type PatchTarget } from '../library.ts';
 import { patchHelpers, patchResource, type StainlessClient } from './stainless.ts';
 
 function defaultProvider(client: StainlessClient): string {
   // Only the Azure client has an API version.
   return client.apiVersion ? 'azure.ai.openai' : 'openai';
+}
+
+function patchAs(method: string, operationName: OperationName, wire: Wire): PatchTarget['patch'] {
+  return (resource) => patchResource(resource, { method, operationName, wire, defaultProvider });
 }
 
 export const openai: Library = {
@@ -16,46 +21,24 @@ export const openai: Library = {
   targets: [
     {
       files: bothFormats('resources/chat/completions/completions', 'resources/chat/completions'),
-      exportName: 'Completions',
-      path: ['OpenAI', 'Chat', 'Completions'],
-      patch: (resource) =>
-        patchResource(resource, {
-          method: 'chat.completions.create',
-          operationName: 'chat',
-          wire: openAiChat,
-          defaultProvider,
-        }),
+      path: 'OpenAI.Chat.Completions',
+      patch: patchAs('chat.completions.create', 'chat', openAiChat),
     },
     {
       files: bothFormats('resources/responses/responses'),
-      exportName: 'Responses',
-      path: ['OpenAI', 'Responses'],
+      path: 'OpenAI.Responses',
       optional: true,
-      patch: (resource) =>
-        patchResource(resource, {
-          method: 'responses.create',
-          operationName: 'chat',
-          wire: openAiResponses,
-          defaultProvider,
-        }),
+      patch: patchAs('responses.create', 'chat', openAiResponses),
     },
     {
       files: bothFormats('resources/embeddings'),
-      exportName: 'Embeddings',
-      path: ['OpenAI', 'Embeddings'],
-      patch: (resource) =>
-        patchResource(resource, {
-          method: 'embeddings.create',
-          operationName: 'embeddings',
-          wire: openAiEmbeddings,
-          defaultProvider,
-        }),
+      path: 'OpenAI.Embeddings',
+      patch: patchAs('embeddings.create', 'embeddings', openAiEmbeddings),
     },
+    // Version 4 keeps its helpers here.
     {
-      // Version 4 keeps its helpers here.
       files: bothFormats('resources/beta/chat/completions'),
-      exportName: 'Completions',
-      path: ['OpenAI', 'Beta', 'Chat', 'Completions'],
+      path: 'OpenAI.Beta.Chat.Completions',
       optional: true,
       patch: (resource) => patchHelpers(resource),
     },

@@ -2,11 +2,10 @@
 import { attemptIn } from '../../core/context.ts';
 import { CONSUMER_CLOSED, explainAbort } from '../../core/ending.ts';
 import { guarded } from '../../support/log.ts';
-import { activeContext } from '../../support/otel.ts';
+import { defineHidden } from '../../support/methods.ts';
 import { markViewsOf } from '../measured-views.ts';
-import { defineHidden, type Method } from '../wrap.ts';
 
-interface Helper {
+export interface Helper {
   controller?: AbortController;
   [Symbol.asyncIterator]?(): AsyncIterator<unknown>;
 }
@@ -19,18 +18,16 @@ export function isHelpersCall(signal: AbortSignal | undefined): boolean {
   return signal !== undefined && (isStartingHelper || helperSignals.has(signal));
 }
 
-export function wrapHelper(start: Method): Method {
-  return function (...args) {
-    let helper: Helper;
-    isStartingHelper = true;
-    try {
-      helper = start.apply(this, args);
-    } finally {
-      isStartingHelper = false;
-    }
-    guarded('watching a helper', () => watchReaders(helper));
-    return helper;
-  };
+export function watchHelper(start: () => Helper): Helper {
+  let helper: Helper;
+  isStartingHelper = true;
+  try {
+    helper = start();
+  } finally {
+    isStartingHelper = false;
+  }
+  guarded('watching a helper', () => watchReaders(helper));
+  return helper;
 }
 
 function watchReaders(helper: Helper): void {
@@ -39,10 +36,10 @@ function watchReaders(helper: Helper): void {
   if (!signal || !open) return;
   helperSignals.add(signal);
   markViewsOf(helper);
-  const maker = attemptIn(activeContext());
+  const maker = attemptIn();
   defineHidden(helper, Symbol.asyncIterator, () => {
     // Another attempt reads a call that is counted already.
-    const reader = attemptIn(activeContext());
+    const reader = attemptIn();
     if (reader !== maker) reader?.delegate();
     return explainBreak(open.call(helper), signal);
   });

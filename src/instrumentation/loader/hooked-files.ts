@@ -3,25 +3,21 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-/** File paths from a package's root, by package name. A `*` stands for a build's hash. */
-export type HookedFiles = Readonly<Record<string, readonly string[]>>;
+/** By package name: file paths from its root, in which `*` stands for a build's hash, and functions to replace. */
+export type HookedFiles = Readonly<Record<string, { files: readonly string[]; functions?: readonly string[] }>>;
 
 export interface PackageFile {
   readonly packageName: string;
   readonly version: string;
   readonly file: string;
+  readonly functions: readonly string[];
 }
 
-export const LOADED_CALLBACK_KEY = 'streamscope.loaded';
-
-/** Functions of ES modules, by package. Only the module that declares one can replace it. */
-const REBOUND_FUNCTIONS: Readonly<Record<string, readonly string[]>> = {
-  ai: ['streamText', 'streamTextLowMemory', 'generateText', 'streamObject', 'generateObject', 'embed', 'embedMany'],
-};
+export const CALLBACK_KEY = 'streamscope.loaded';
 
 /** Tells a hooked file by its package's manifest, so that aliases and every installer's layout work alike. */
 export function createMatcher(hooked: HookedFiles): (path: string) => PackageFile | undefined {
-  const files = [...new Set(Object.values(hooked).flat())];
+  const files = [...new Set(Object.values(hooked).flatMap((each) => each.files))];
   const patternOf = (file: string): string => file.replaceAll('.', '\\.').replace('*', '[\\w-]+');
   const anyFile = new RegExp(`/(${files.map(patternOf).join('|')})$`);
   return (nativePath) => {
@@ -31,8 +27,8 @@ export function createMatcher(hooked: HookedFiles): (path: string) => PackageFil
       const fileAt = path.search(new RegExp(`/${patternOf(file)}$`));
       if (fileAt === -1) continue;
       const { name, version } = readManifest(path.slice(0, fileAt + 1));
-      if (name && Object.hasOwn(hooked, name) && hooked[name]!.includes(file))
-        return { packageName: name, version: String(version), file };
+      if (name && Object.hasOwn(hooked, name) && hooked[name]!.files.includes(file))
+        return { packageName: name, version: String(version), file, functions: hooked[name]!.functions ?? [] };
     }
     return undefined;
   };
@@ -52,7 +48,7 @@ export function readManifest(directory: string): { name?: string; version?: stri
  * The source of a hooked module, with a last line that hands us its exports once it has run.
  * CommonJS has source here only if a loader such as tsx has taken it away from the CommonJS loader.
  */
-export function withCallback<Loaded extends { format?: string | null | undefined; source?: unknown }>(
+export function withCallback<Loaded extends { format?: string | null; source?: unknown }>(
   url: string,
   loaded: Loaded,
   match: (path: string) => PackageFile | undefined,
@@ -64,16 +60,16 @@ export function withCallback<Loaded extends { format?: string | null | undefined
   const source =
     typeof loaded.source === 'string' ? loaded.source : new TextDecoder().decode(loaded.source as Uint8Array);
   const callWith = (exports: string): string =>
-    `globalThis[Symbol.for('${LOADED_CALLBACK_KEY}')]?.(${JSON.stringify(file)}, ${exports});`;
-  if (source.includes(LOADED_CALLBACK_KEY)) return loaded;
+    `globalThis[Symbol.for('${CALLBACK_KEY}')]?.(${JSON.stringify(file)}, ${exports});`;
+  if (source.includes(CALLBACK_KEY)) return loaded;
   const line = isEsm
     ? `import * as __streamscopeSelf from ${JSON.stringify(url)}; const __streamscopeWrap = ${callWith('__streamscopeSelf')}${rebindings(file, source)}`
     : callWith('module.exports');
   return { ...loaded, source: `${source}\n;${line}\n` };
 }
 
-function rebindings({ packageName }: PackageFile, source: string): string {
-  return (REBOUND_FUNCTIONS[packageName] ?? [])
+function rebindings({ functions }: PackageFile, source: string): string {
+  return functions
     .filter((name) => new RegExp(`^(async )?function ${name}\\(`, 'm').test(source))
     .map((name) => `if (__streamscopeWrap) ${name} = __streamscopeWrap('${name}', ${name});`)
     .join('');

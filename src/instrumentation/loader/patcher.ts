@@ -1,22 +1,40 @@
+import type { Undo } from '../../support/installations.ts';
 import { guarded, warnOnce } from '../../support/log.ts';
-import type { HookedFiles, PackageFile } from './hooked-files.ts';
+import { isOlder } from '../../support/versions.ts';
 import { LIBRARIES } from '../libraries.ts';
 import type { Library, ModuleExports, PatchableClass, PatchTarget } from '../library.ts';
+import type { PackageFile } from './hooked-files.ts';
+import { hookModules } from './module-hooks.ts';
 import { SDK_FILES, warnOfSecondSdk } from './other-sdks.ts';
 
-export function hookedFiles(): HookedFiles {
-  const filesOf = ({ entries, targets }: Library): string[] => [...entries, ...targets.flatMap(({ files }) => files)];
-  return { ...SDK_FILES, ...Object.fromEntries(LIBRARIES.map((library) => [library.packageName, filesOf(library)])) };
+/** Patches each library as it loads. */
+export function watchLibraries(): Undo {
+  const hooked = LIBRARIES.map(({ packageName, entries, targets, functions }) => [
+    packageName,
+    { files: [...entries, ...targets.flatMap(({ files }) => files)], functions },
+  ]);
+  return hookModules({ ...SDK_FILES, ...Object.fromEntries(hooked) }, patchLoadedFile);
 }
 
-export function patchLoadedFile(
-  { packageName, version, file }: PackageFile,
-  exports: ModuleExports,
-): Library['wrapFunction'] {
+export function patchByHand(packageName: string, exports: ModuleExports): void {
+  const library = LIBRARIES.find((candidate) => candidate.packageName === packageName);
+  if (!library) {
+    const known = LIBRARIES.map((each) => each.packageName).join(', ');
+    throw new TypeError(`streamscope: there is no patch for "${packageName}"; the packages are ${known}`);
+  }
+  if (patchPackage(library, exports)) return;
+  warnOnce(
+    `patch("${packageName}") did not find the classes that it patches. Pass it the result of: import * as library from '${packageName}'`,
+  );
+}
+
+function patchLoadedFile({ packageName, version, file }: PackageFile, exports: ModuleExports): Library['wrapFunction'] {
   const library = LIBRARIES.find((candidate) => candidate.packageName === packageName);
   if (!library) return void warnOfSecondSdk(packageName);
   if (isTooOld(library, version)) return undefined;
-  for (const target of library.targets) if (target.files.includes(file)) patchAt(exports, [target.exportName], target);
+  for (const target of library.targets) {
+    if (target.files.includes(file)) patchAt(exports, target.exportName ?? target.path.split('.').at(-1)!, target);
+  }
   if (library.entries.includes(file) && !patchPackage(library, exports)) {
     const [oldest, newest] = library.tested;
     warnOnce(
@@ -26,8 +44,8 @@ export function patchLoadedFile(
   return library.wrapFunction;
 }
 
-export function isTooOld({ oldestMajor = 0 }: Library, version: string): boolean {
-  return Number.parseInt(version) < oldestMajor;
+export function isTooOld({ oldestPatched }: Library, version: string): boolean {
+  return oldestPatched !== undefined && isOlder(version, oldestPatched);
 }
 
 /** Patches a package through its main exports. Says whether all that every version has was found. */
@@ -35,9 +53,9 @@ export function patchPackage({ targets }: Library, exports: ModuleExports): bool
   return targets.map((target) => patchAt(exports, target.path, target) || target.optional === true).every(Boolean);
 }
 
-function patchAt(exports: ModuleExports, path: readonly string[], target: PatchTarget): boolean {
+function patchAt(exports: ModuleExports, path: string, target: PatchTarget): boolean {
   const patch = (root: unknown): boolean => {
-    const found = path.reduce((holder, key) => (holder as ModuleExports | undefined)?.[key], root);
+    const found = path.split('.').reduce<unknown>((holder, key) => (holder as ModuleExports | undefined)?.[key], root);
     return typeof found === 'function' && target.patch(found as PatchableClass, root as ModuleExports);
   };
   // A default import, or a CommonJS build seen from ESM, has the same names one level down.

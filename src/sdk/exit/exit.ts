@@ -1,9 +1,9 @@
 import { isMainThread } from 'node:worker_threads';
-import { settings } from '../../config/settings.ts';
-import { defineHidden } from '../../instrumentation/wrap.ts';
+import { host } from '../../core/host.ts';
 import { endForShutdown } from '../../core/open-work.ts';
 import { now } from '../../support/clock.ts';
 import { guarded } from '../../support/log.ts';
+import { replaceMethod } from '../../support/methods.ts';
 import { beforeFatalSignal } from './signals.ts';
 
 /** The rest of the exit timeout is for stopping the sender thread. */
@@ -15,7 +15,7 @@ const SHARE_OF_EXIT_TIMEOUT = 0.9;
  */
 export function guardExit(sendNow: (deadline: number) => void): () => void {
   function finish(): void {
-    const deadline = now() + settings().exitTimeoutMs * SHARE_OF_EXIT_TIMEOUT;
+    const deadline = now() + host.settings.exitTimeoutMs * SHARE_OF_EXIT_TIMEOUT;
     guarded('sending telemetry at exit', () => {
       endForShutdown();
       sendNow(deadline);
@@ -42,5 +42,6 @@ function keepLastAtExit(last: () => void): void {
     return this;
   }
   emitter.on('exit', last);
-  for (const method of ['on', 'addListener']) defineHidden(process, method, value);
+  host.installed(() => emitter.off('exit', last));
+  for (const method of ['on', 'addListener']) host.installed(replaceMethod(process, method, value));
 }

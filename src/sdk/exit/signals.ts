@@ -1,7 +1,8 @@
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
-import { defineHidden } from '../../instrumentation/wrap.ts';
+import { host } from '../../core/host.ts';
 import { guarded } from '../../support/log.ts';
+import { replaceMethod } from '../../support/methods.ts';
 
 /** The last is what nodemon restarts with. */
 const FATAL_SIGNALS: readonly NodeJS.Signals[] = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGUSR2'];
@@ -48,8 +49,13 @@ export function beforeFatalSignal(lastWork: () => void): void {
   const isWatched = (event: unknown): event is NodeJS.Signals =>
     !isSwapping && FATAL_SIGNALS.includes(event as NodeJS.Signals);
   // Prepended, so that Node's own hook comes after and listens for the signal again on the app's behalf.
-  emitter.prependListener('newListener', (event) => isWatched(event) && standDown(event));
-  emitter.on('removeListener', (event) => isWatched(event) && standBy(event));
+  const onAdded = (event: unknown): unknown => isWatched(event) && standDown(event);
+  const onRemoved = (event: unknown): unknown => isWatched(event) && standBy(event);
+  emitter.prependListener('newListener', onAdded).on('removeListener', onRemoved);
+  host.installed(() => {
+    emitter.off('newListener', onAdded).off('removeListener', onRemoved);
+    FATAL_SIGNALS.forEach(standDown);
+  });
   FATAL_SIGNALS.forEach(standBy);
 
   for (const [method, none] of [
@@ -60,16 +66,17 @@ export function beforeFatalSignal(lastWork: () => void): void {
     const original: (event: string) => unknown = emitter[method];
     const value = (event: string, ...rest: []): unknown =>
       standingBy.has(event) && !isSwapping ? none() : original.call(process, event, ...rest);
-    defineHidden(process, method, value);
+    host.installed(replaceMethod(process, method, value));
   }
 
   // A process that signals itself dies on that line. A listener would let it run on, perhaps to a clean exit.
-  process.kill = function (pid, given = 'SIGTERM') {
+  const killAtOnce: typeof kill = (pid, given = 'SIGTERM') => {
     const signal = FATAL_SIGNALS.find((name) => name === given || constants.signals[name] === given);
     if (Number(pid) !== process.pid || !signal || !standingBy.has(signal)) return kill.call(process, pid, given);
     die(signal);
     return true;
   };
+  host.installed(replaceMethod(process, 'kill', killAtOnce));
 }
 
 /** Node's own handler does this before it dies, and any listener discards that handler for good. */

@@ -1,6 +1,3 @@
-import { currentRecorder } from '../../semconv/destination.ts';
-import { INSTRUMENTS } from '../../semconv/instruments.ts';
-import { Labels } from '../../semconv/labels.ts';
 import { warn } from '../../support/log.ts';
 import { displayUrl, type Signal } from './otlp-target.ts';
 import type { QueueNews } from './send-queue.ts';
@@ -10,8 +7,7 @@ const REPEAT_AFTER_MS = 600_000;
 const ADVICE = 'Check OTEL_EXPORTER_OTLP_ENDPOINT, or run "streamscope doctor".';
 
 /** Counts what is sent and lost, and says so once per outage. */
-export class DeliveryLog {
-  private readonly targets: SenderConfig['targets'];
+export class ExportLog {
   private unsettledSpans = 0;
   private unreportedDrops = 0;
   private readonly warnedAt = new Map<string, number>();
@@ -20,9 +16,10 @@ export class DeliveryLog {
   private isClosing = false;
   private lastTrouble: { signal: Signal; cause: string } | undefined;
 
-  constructor(targets: SenderConfig['targets']) {
-    this.targets = targets;
-  }
+  constructor(
+    private readonly targets: SenderConfig['targets'],
+    private readonly countDropped: (spanCount: number) => void,
+  ) {}
 
   posted({ spanCount }: Parcel): void {
     this.unsettledSpans += spanCount;
@@ -33,7 +30,7 @@ export class DeliveryLog {
     if (news.kind === 'sent') return void (news.signal === 'traces' && this.reportDrops());
     if (news.kind === 'dropped' && news.spanCount > 0) {
       this.unreportedDrops += news.spanCount;
-      currentRecorder()?.series(INSTRUMENTS.droppedSpans, Labels.NONE).record(news.spanCount);
+      this.countDropped(news.spanCount);
     }
     if (!this.lastTrouble || news.signal === 'traces') this.lastTrouble = news;
     if (this.isClosing) return;

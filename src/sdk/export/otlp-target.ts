@@ -2,7 +2,7 @@
 import { listVariable, variable } from '../../config/environment.ts';
 
 export type Signal = 'traces' | 'metrics' | 'logs';
-export type Protocol = 'http/protobuf' | 'http/json' | 'grpc';
+type Protocol = 'http/protobuf' | 'http/json' | 'grpc';
 
 export interface OtlpTarget {
   readonly protocol: Protocol;

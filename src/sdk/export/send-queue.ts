@@ -26,9 +26,6 @@ const FLUSH_TRIES = 3;
 
 /** The batches of one signal: sent in order, kept through an outage, and dropped oldest first at the limits. */
 export class SendQueue {
-  private readonly send: Send;
-  private readonly limits: QueueLimits;
-  private readonly tell: (news: QueueNews) => void;
   private readonly waiting: Batch[] = [];
   private bytes = 0;
   private spans = 0;
@@ -37,11 +34,11 @@ export class SendQueue {
   private backoff: ReturnType<typeof setTimeout> | undefined;
   private flushes: { triesLeft: number; resolve: () => void }[] = [];
 
-  constructor(send: Send, limits: QueueLimits, tell: (news: QueueNews) => void) {
-    this.send = send;
-    this.limits = limits;
-    this.tell = tell;
-  }
+  constructor(
+    private readonly send: Send,
+    private readonly limits: QueueLimits,
+    private readonly tell: (news: QueueNews) => void,
+  ) {}
 
   add(batch: Batch): void {
     // A serializer's buffer can be twice the size of its bytes, which matters once batches pile up.

@@ -2,22 +2,22 @@ import { ROOT_CONTEXT } from '@opentelemetry/api';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from 'node:worker_threads';
 import { cleanOtelVariables } from '../../config/environment.ts';
+import { host } from '../../core/host.ts';
 import { now } from '../../support/clock.ts';
 import { warnOnce } from '../../support/log.ts';
 import { runIn } from '../../support/otel.ts';
-import { senderThreadSource } from '../../support/thread-sources.ts';
 import { MAX_TIMER_MS } from '../../support/timers.ts';
-import { DeliveryLog } from './export-log.ts';
+import type { ExportLog } from './export-log.ts';
 import type { FromSender, Outbox, Parcel, SenderConfig, SenderData } from './sender-protocol.ts';
 
+// The build puts the thread's bundled source here, so that it starts even inside an app's own bundle.
+declare const BUNDLED_SENDER_THREAD: string;
 const MAX_EARLY_PARCELS = 4;
 
 /** The app's end of the sender thread, which starts with the first parcel. */
 export class Sender implements Outbox {
-  private readonly config: SenderConfig;
   /** As it was at start-up, like the rest of the SDK's settings, and without the preloads. */
   private readonly env = { ...process.env, ...cleanOtelVariables(), NODE_OPTIONS: '' };
-  private readonly log: DeliveryLog;
   private readonly flushed = new Int32Array(new SharedArrayBuffer(4));
   private readonly flushWaiters = new Map<number, () => void>();
   /** Posted before the thread has started. */
@@ -26,10 +26,10 @@ export class Sender implements Outbox {
   private port: MessagePort | undefined;
   private isBroken = false;
 
-  constructor(config: SenderConfig) {
-    this.config = config;
-    this.log = new DeliveryLog(config.targets);
-  }
+  constructor(
+    private readonly config: SenderConfig,
+    private readonly log: ExportLog,
+  ) {}
 
   post(parcel: Parcel): void {
     this.log.posted(parcel);
@@ -93,16 +93,10 @@ export class Sender implements Outbox {
     const workerData: SenderData = { ...this.config, port: port2, flushed: this.flushed, installedAt: __filename };
     try {
       // With its own stdio, the thread adds no listeners to the app's.
-      const options = {
-        eval: true,
-        workerData,
-        transferList: [port2],
-        env: this.env,
-        execArgv: [],
-        stdout: true,
-        stderr: true,
-      };
-      new Worker(senderThreadSource(), options).on('error', (error) => this.giveUp(error)).unref();
+      const options = { eval: true, env: this.env, execArgv: [], stdout: true, stderr: true };
+      const worker = new Worker(BUNDLED_SENDER_THREAD, { ...options, workerData, transferList: [port2] });
+      worker.on('error', (error) => this.giveUp(error)).unref();
+      host.installed(() => void worker.terminate());
     } catch (error) {
       return void this.giveUp(error);
     }

@@ -1,20 +1,12 @@
-import {
-  JsonLogsSerializer,
-  JsonMetricsSerializer,
-  JsonTraceSerializer,
-  ProtobufLogsSerializer,
-  ProtobufMetricsSerializer,
-  ProtobufTraceSerializer,
-} from '@opentelemetry/otlp-transformer';
 import type { OtlpTarget, Signal } from './otlp-target.ts';
+import * as otlp from '@opentelemetry/otlp-transformer';
 
-const JSON_SERIALIZERS = { traces: JsonTraceSerializer, metrics: JsonMetricsSerializer, logs: JsonLogsSerializer };
-const PROTOBUF_SERIALIZERS = {
-  traces: ProtobufTraceSerializer,
-  metrics: ProtobufMetricsSerializer,
-  logs: ProtobufLogsSerializer,
+const SERIALIZERS = {
+  traces: { json: otlp.JsonTraceSerializer, protobuf: otlp.ProtobufTraceSerializer },
+  metrics: { json: otlp.JsonMetricsSerializer, protobuf: otlp.ProtobufMetricsSerializer },
+  logs: { json: otlp.JsonLogsSerializer, protobuf: otlp.ProtobufLogsSerializer },
 };
 
-export function serializerOf<Of extends Signal>(signal: Of, { protocol }: OtlpTarget): (typeof JSON_SERIALIZERS)[Of] {
-  return (protocol === 'http/json' ? JSON_SERIALIZERS : PROTOBUF_SERIALIZERS)[signal];
+export function serializerOf<Of extends Signal>(signal: Of, target: OtlpTarget): (typeof SERIALIZERS)[Of]['json'] {
+  return SERIALIZERS[signal][target.protocol === 'http/json' ? 'json' : 'protobuf'];
 }

@@ -19,15 +19,12 @@ export class SpanQueue implements SpanProcessor {
   private spans: ReadableSpan[] = [];
   private eventCount = 0;
   private timer: NodeJS.Timeout | undefined;
-  private readonly serializer: ISerializer<ReadableSpan[], unknown>;
-  private readonly batching: Batching;
-  private readonly post: (parcel: Parcel) => void;
 
-  constructor(serializer: ISerializer<ReadableSpan[], unknown>, batching: Batching, post: (parcel: Parcel) => void) {
-    this.serializer = serializer;
-    this.batching = batching;
-    this.post = post;
-  }
+  constructor(
+    private readonly serializer: ISerializer<ReadableSpan[], unknown>,
+    private readonly batching: Batching,
+    private readonly post: (parcel: Parcel) => void,
+  ) {}
 
   onStart(): void {}
 

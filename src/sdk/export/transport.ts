@@ -36,18 +36,11 @@ const EXPORTERS = {
 const RETRYABLE_GRPC_CODES: readonly unknown[] = [1, 4, 10, 11, 14, 15];
 
 /** `installedAt` is a file of this package, from which the gRPC exporters are found if they are asked for. */
-export function createSend(
-  signal: Signal,
-  { protocol, url }: OtlpTarget,
-  installedAt: string,
-  maxTimeoutMs: number,
-): Send {
+export function createSend(signal: Signal, target: OtlpTarget, installedAt: string, maxTimeoutMs: number): Send {
+  const { protocol, url } = target;
   const Exporter: ExporterClass = protocol === 'grpc' ? grpcExporter(signal, installedAt) : EXPORTERS[signal][protocol];
-  const {
-    _transport: outer,
-    _timeout: timeoutMs,
-    _serializer: serializer,
-  } = (new Exporter({ url }) as ExporterInternals)._delegate;
+  const { _delegate: delegate } = new Exporter({ url }) as ExporterInternals;
+  const { _transport: outer, _timeout: timeoutMs, _serializer: serializer } = delegate;
   const transport = outer._transport ?? outer;
 
   const rejectedIn = (data: Uint8Array | undefined): number => {

@@ -1,16 +1,16 @@
 // Our telemetry integration for Vercel's AI SDK. It needs no patch, so it works in a bundle too.
 import { createContextKey } from '@opentelemetry/api';
 import { CONSUMER_CLOSED, endingOfSignal, FINISHED, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
+import { host } from '../../../core/host.ts';
 import { abandonWith } from '../../../core/open-work.ts';
-import { ScopeRun } from '../../../core/scope.ts';
-import { runWatched, watchResult } from '../../watch.ts';
+import { ScopeRun } from '../../../core/scope-run.ts';
 import { now } from '../../../support/clock.ts';
 import { guarded } from '../../../support/log.ts';
 import { activeContext } from '../../../support/otel.ts';
-import { fields, name, type Fields } from '../../../wire/json.ts';
+import { fields, shortText, type Fields } from '../../../wire/json.ts';
+import { runWatched, watchResult } from '../../watch.ts';
 import { contextUnder, endAttempt, runModelCall } from './model-call.ts';
 import { AiOperation, type CallSite } from './operation.ts';
-import { patching } from '../../wrap.ts';
 
 type Execution = Fields & { execute(): PromiseLike<unknown> };
 
@@ -18,6 +18,8 @@ export const CALL_SITE_KEY = createContextKey('streamscope.ai-call-site');
 const OURS = Symbol.for('streamscope.ai-telemetry');
 /** Versions before 7 send no such id, and are left alone. */
 const OPERATION_ID = /^ai\.((?:stream|generate)(?:Text|Object)|embed|embedMany)$/;
+
+const JSON_FORMAT = { type: 'json' };
 
 const operations = new Map<unknown, AiOperation>();
 
@@ -41,14 +43,8 @@ export const integration = {
   },
 
   onObjectStepStart: forUnwatchedModel((operation, event) => {
-    const settings = {
-      ...objectSettings.get(operation),
-      messages: event.promptMessages,
-      responseFormat: { type: 'json' },
-    };
-    operation.startModelCall(event, settings).firstCall.dropMeter();
-    // No hook shows the chunks of `streamObject`.
-    operation.dropMeter();
+    const settings = { ...objectSettings.get(operation), messages: event.promptMessages, responseFormat: JSON_FORMAT };
+    operation.hideChunks(operation.startModelCall(event, settings));
   }),
 
   onObjectStepEnd: forUnwatchedModel(({ attempt }, event) => {
@@ -65,7 +61,7 @@ export const integration = {
     // No hook reports a failed try. The next one has the same values, and counts as a resend.
     const batch = operation.plan.method === 'embed' ? undefined : event.values;
     const tried = operation.attemptsByKey.get(batch);
-    if (tried) tried.firstCall.resendCount++;
+    if (tried) tried.firstCall.resent();
     const attempt = tried ?? operation.startModelCall(event, undefined);
     operation.attemptsByKey.set(batch, attempt).set(event.embedCallId, attempt);
   }),
@@ -79,12 +75,12 @@ export const integration = {
 
   onEnd: forOperation((operation, { error }) => {
     if (error) fail(operation, error);
-    else if (!operation.site?.endsWithResult) operation.stop(FINISHED);
+    else if (!operation.site?.facts.endsWithResult) operation.endAs(FINISHED);
   }),
   onError: forOperation((operation, { error }) => fail(operation, error)),
   onAbort: forOperation((operation, { reason }) => {
     const timedOut = fields(reason).name === 'TimeoutError';
-    operation.stop(endingOfSignal(operation.source.signal) ?? (timedOut ? TIMED_OUT : SIGNALLED));
+    operation.endAs(endingOfSignal(operation.plan.source.signal) ?? (timedOut ? TIMED_OUT : SIGNALLED));
   }),
 };
 
@@ -97,15 +93,14 @@ export function isOurs(candidate: unknown): boolean {
 
 function startOperation(event: Fields, handle: object): void {
   const { callId } = event;
-  const method = OPERATION_ID.exec(name(event.operationId) ?? '')?.[1];
-  if (!patching.enabled || !method || callId === undefined) return;
+  const method = OPERATION_ID.exec(shortText(event.operationId) ?? '')?.[1];
+  if (!host.patches.isOn || !method || callId === undefined) return;
   const context = activeContext();
   const nearest = context.getValue(CALL_SITE_KEY) as CallSite | undefined;
-  const site = nearest?.method === method && !nearest.operation ? nearest : undefined;
+  const site = nearest?.facts.method === method && !nearest.operation ? nearest : undefined;
   const operation = new AiOperation(method, event, site, context, forgetting(callId));
   operations.set(callId, operation);
-  if (site) site.operation = operation;
-  if (method.endsWith('Object') && !site?.watchesModel) objectSettings.set(operation, event);
+  if (method.endsWith('Object') && !site?.facts.watchesModel) objectSettings.set(operation, event);
   abandonWith(handle, operation);
 }
 
@@ -123,7 +118,7 @@ function forOperation(hook: (operation: AiOperation, event: Fields) => void): (e
 
 function forUnwatchedModel(hook: (operation: AiOperation, event: Fields) => void): (event: unknown) => void {
   return forOperation((operation, event) => {
-    if (!operation.site?.watchesModel) hook(operation, event);
+    if (!operation.site?.facts.watchesModel) hook(operation, event);
   });
 }
 
@@ -132,17 +127,15 @@ function fail(operation: AiOperation, error: unknown): void {
   // The library closes a stream that its consumer has just cancelled, and reports the error that this throws.
   const { code, message } = fields(error);
   const isEchoOfCancel = code === 'ERR_INVALID_STATE' && message === 'Invalid state: Controller is already closed';
-  if (isEchoOfCancel && operation.site?.cancelMeansLeaving) return operation.stop(CONSUMER_CLOSED, at);
+  if (isEchoOfCancel && operation.site?.facts.cancelMeansLeaving) return operation.endAs(CONSUMER_CLOSED, at);
   operation.attempt?.failed(error, at);
-  operation.stop(operation.endingOf(error), at);
+  operation.endWithError(error, at);
 }
 
 function runTool(operation: AiOperation, { toolCall, toolCallId, execute }: Execution): PromiseLike<unknown> {
-  const subject = { kind: 'tool' as const, name: name(fields(toolCall).toolName), callId: name(toolCallId) };
-  const run = guarded(
-    'starting a tool',
-    () => new ScopeRun(subject, contextUnder(operation.context, operation.origin.scope)),
-  );
+  const subject = { kind: 'tool' as const, name: shortText(fields(toolCall).toolName), callId: shortText(toolCallId) };
+  const context = contextUnder(operation.context, operation.origin.scope);
+  const run = guarded('starting a tool', () => new ScopeRun(subject, context));
   if (!run) return execute();
   const watcher = { failed: (error: unknown): void => run.end(operation.endingOf(error), error) };
   return watchResult(watcher, Promise.resolve(runWatched(watcher, run.context, execute)), () => run.end(FINISHED));

@@ -1,63 +1,61 @@
 // Vercel's AI SDK reports to our integration. Where its module can be hooked, its functions are also wrapped,
 // for what no hook tells: the abort signal, a consumer that leaves, and the calls of object and embedding models.
 import { finished } from 'node:stream';
-import { FINISHED } from '../../../core/ending.ts';
-import { watchResult } from '../../watch.ts';
-import { now } from '../../../support/clock.ts';
+import { FINISHED, signalOf } from '../../../core/ending.ts';
+import type { Undo } from '../../../support/installations.ts';
 import { guarded } from '../../../support/log.ts';
+import type { Method } from '../../../support/methods.ts';
 import { activeContext, runIn } from '../../../support/otel.ts';
 import { fields, type Fields } from '../../../wire/json.ts';
-import { signalOf } from '../../clients/client-stream.ts';
 import type { Library } from '../../library.ts';
 import { markStreamsOf } from '../../measured-views.ts';
+import { watchResult } from '../../watch.ts';
+import { switchable, wrapMethod, type Wrapper } from '../../wrap.ts';
 import { CALL_SITE_KEY, integration, isOurs } from './hooks.ts';
 import { runModelCall } from './model-call.ts';
-import type { CallSite } from './operation.ts';
-import { switchable, wrapMethod, type Method } from '../../wrap.ts';
+import { CallSite } from './operation.ts';
 
 const MODEL_METHODS = new Set<PropertyKey>(['doGenerate', 'doStream', 'doEmbed']);
 const globals = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: unknown[] };
 const siteOfResult = new WeakMap<object, CallSite>();
 
-function register(): void {
+function install(): Undo {
   const integrations = (globals.AI_SDK_TELEMETRY_INTEGRATIONS ??= []);
   if (!integrations.some(isOurs)) integrations.push(integration);
+  return () => void (integrations.includes(integration) && integrations.splice(integrations.indexOf(integration), 1));
 }
 
 function wrapFunction(functionName: string, original: Method): Method {
-  return switchable(original, function (options, ...rest) {
+  return switchable(original, (_, self, [options, ...rest]) => {
     const prepared = guarded('starting an operation', () => prepare(functionName, options));
-    if (!prepared) return original.call(this, options, ...rest);
+    if (!prepared) return original.call(self, options, ...rest);
     const { site, watched } = prepared;
-    const result = runIn(activeContext().setValue(CALL_SITE_KEY, site), () => original.call(this, watched, ...rest));
+    const result = runIn(activeContext().setValue(CALL_SITE_KEY, site), () => original.call(self, watched, ...rest));
     if (functionName === 'streamText') guarded('watching a stream', () => watchReaders(result, site));
-    if (site.method.startsWith('stream')) guarded('watching a stream', () => markStreamsOf(result));
-    return site.endsWithResult ? endWith(result, site) : result;
+    if (site.facts.method.startsWith('stream')) guarded('watching a stream', () => markStreamsOf(result));
+    return site.facts.endsWithResult ? endWith(result, site) : result;
   });
 }
 
 function endWith(result: Promise<unknown>, site: CallSite): Promise<unknown> {
-  const failed = (error: unknown, at: number): void => site.operation?.stop(site.operation.endingOf(error), at);
-  return watchResult({ failed }, result, (_, at) => site.operation?.stop(FINISHED, at));
+  const failed = (error: unknown, at: number): void => site.operation?.endWithError(error, at);
+  return watchResult({ failed }, result, (_, at) => site.operation?.endAs(FINISHED, at));
 }
 
 function prepare(functionName: string, options: unknown): { site: CallSite; watched: unknown } | undefined {
   const method = functionName.replace(/LowMemory$/, '');
   const { model, abortSignal, experimental_telemetry, telemetry = experimental_telemetry } = fields(options);
   if (!model || fields(telemetry).isEnabled === false) return undefined;
-  const site: CallSite = {
+  const site = new CallSite({
     method,
     signal: weakSignal(signalOf(abortSignal)),
     watchesModel: !method.endsWith('Text') && typeof model === 'object',
     cancelMeansLeaving: functionName !== 'streamText' && !fields(options).experimental_steering,
     // The output is checked against its schema after `onEnd`.
     endsWithResult: method === 'generateText' && fields(options).output !== undefined,
-    readerCount: 0,
-    leftAt: undefined,
-    operation: undefined,
-  };
+  });
   let watched = fields(options);
-  if (site.watchesModel) watched = { ...watched, model: watchModel(fields(model), site) };
+  if (site.facts.watchesModel) watched = { ...watched, model: watchModel(fields(model), site) };
   // A call's own integrations replace the global ones.
   const given = fields(telemetry).integrations ?? globals.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
   const integrations = Array.isArray(given) ? given : [given];
@@ -104,37 +102,36 @@ function watchReaders(result: object, site: CallSite): void {
   wrapMethod(Object.getPrototypeOf(result), 'teeStream', countReaders);
 }
 
-function countReaders(teeStream: Method): Method {
-  return function (...args) {
-    const branch = teeStream.apply(this, args);
-    const site = siteOfResult.get(this);
-    if (site && !site.operation?.ending) guarded('watching a reader', () => followReader(branch, site));
-    return branch;
-  };
-}
+const countReaders: Wrapper = (teeStream, self, args) => {
+  const branch = teeStream.apply(self, args);
+  const site = siteOfResult.get(self);
+  if (site && !site.operation?.ending) guarded('watching a reader', () => followReader(branch, site));
+  return branch;
+};
 
 function followReader(branch: NodeJS.ReadableStream, site: CallSite): void {
-  site.readerCount++;
-  site.leftAt = undefined;
+  site.readerCame();
   finished(branch, (error) => {
-    if (error) guarded('reading an error', () => site.operation?.stop(site.operation.endingOf(error)));
-    else if (--site.readerCount === 0) site.leftAt = now();
+    if (error) guarded('reading an error', () => site.operation?.endWithError(error));
+    else site.readerLeft();
   });
 }
 
 export const vercelAi: Library = {
   packageName: 'ai',
   tested: ['7.0.0', '7.1.21'],
-  oldestMajor: 7,
+  oldestPatched: '7.0.0-0',
   entries: ['dist/index.js'],
-  enable: register,
-  wrapFunction,
-  targets: [
-    {
-      files: ['dist/core-*.js'],
-      exportName: 'registerTelemetry',
-      path: ['registerTelemetry'],
-      patch: () => (register(), true),
-    },
+  install,
+  functions: [
+    'streamText',
+    'streamTextLowMemory',
+    'generateText',
+    'streamObject',
+    'generateObject',
+    'embed',
+    'embedMany',
   ],
+  wrapFunction,
+  targets: [{ files: ['dist/core-*.js'], path: 'registerTelemetry', patch: () => true }],
 };

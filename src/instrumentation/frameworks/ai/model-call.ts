@@ -1,17 +1,16 @@
-// A model call of Vercel's AI SDK: one attempt, which a patched client under the model may claim.
+// A model call of Vercel's AI SDK: one attempt, which a patched client under the model may join.
 import { trace, type Context } from '@opentelemetry/api';
-import { withAttempt } from '../../../core/context.ts';
 import type { Attempt } from '../../../core/attempt.ts';
+import { withWork } from '../../../core/context.ts';
 import { CONSUMER_CLOSED, FINISHED } from '../../../core/ending.ts';
+import type { Watcher } from '../../../core/response.ts';
 import { withScope, type Scope } from '../../../core/scope.ts';
-import { runWatched, watchResult } from '../../watch.ts';
-import { tapReadable } from '../../tap-readable.ts';
-import type { Watcher } from '../../tap.ts';
 import { guarded } from '../../../support/log.ts';
 import { activeContext } from '../../../support/otel.ts';
 import { fields, items, type Fields } from '../../../wire/json.ts';
-import { serverOf } from '../../clients/client-stream.ts';
-import { providerAt } from '../../../wire/providers.ts';
+import { serverOf } from '../../../wire/providers.ts';
+import { tapReadable } from '../../tap-readable.ts';
+import { runWatched, watchResult } from '../../watch.ts';
 import type { AiOperation } from './operation.ts';
 
 /** The active context, which holds what the app's own integrations put there, with our span and scope in it. */
@@ -43,23 +42,20 @@ class ModelCall implements Watcher {
   /** Set until the first output, since a lazy model makes its client's request as it is pulled. */
   sourceContext: Context | undefined;
   readonly callContext: Context;
-  private readonly operation: AiOperation;
-  private readonly attempt: Attempt;
   private isStreaming = false;
 
-  constructor(operation: AiOperation, attempt: Attempt) {
-    this.operation = operation;
-    this.attempt = attempt;
-    this.callContext = this.sourceContext = withAttempt(
-      contextUnder(attempt.firstCall.context, operation.origin.scope),
-      attempt,
-    );
+  constructor(
+    private readonly operation: AiOperation,
+    private readonly attempt: Attempt,
+  ) {
+    const context = contextUnder(attempt.sourceContext, operation.origin.scope);
+    this.callContext = this.sourceContext = withWork(context, attempt.firstCall);
   }
 
   resultCame(result: unknown, at: number): void {
     const { request, stream } = fields(result);
-    this.locate(fields(request).url);
-    if (!this.operation.source.streamed) {
+    this.attempt.located(serverOf(fields(request).url));
+    if (!this.operation.plan.source.streamed) {
       this.attempt.received(result, at);
       for (const part of items(fields(result).content)) this.operation.received(part, at);
       return endAttempt(this.attempt, at);
@@ -68,13 +64,13 @@ class ModelCall implements Watcher {
     // The library expects its instrumentation to put a tapped stream here. It is tried first, as tapping locks.
     if (Reflect.set(result as object, 'stream', stream))
       (result as { stream: unknown }).stream = tapReadable(stream as ReadableStream, this);
-    else this.attempt.firstCall.dropMeter();
+    else this.attempt.firstCall.hidden(this.attempt);
   }
 
   pulled(at: number): void {
     const { operation, attempt } = this;
     operation.awaited(at);
-    if (attempt.firstCall.kind === 'provisional') attempt.firstCall.awaited(at);
+    if (attempt.firstCall.response.isHeld) attempt.pulled(at);
   }
 
   received(part: unknown, at: number): void {
@@ -82,36 +78,29 @@ class ModelCall implements Watcher {
     if (fields(part).type === 'stream-start' || this.attempt.ending) return;
     this.attempt.received(part, at);
     this.operation.received(part, at);
-    if (this.operation.reading.isOutput) this.sourceContext = undefined;
+    if (this.operation.response.reading.isOutput) this.sourceContext = undefined;
   }
 
   drained(at: number): void {
     endAttempt(this.attempt, at);
-    // Until the next model call the time goes to tools and to the reader, and is no stall.
-    this.operation.meter?.released(at);
+    this.operation.modelCallEnded(at);
   }
 
   failed(error: unknown, at: number): void {
     const { operation, attempt } = this;
-    this.locate(fields(error).url);
+    attempt.located(serverOf(fields(error).url));
     attempt.failed(error, at);
     // A stream that throws is never retried, and no hook may follow. Steering aborts one call and goes on, though.
     const ending = operation.endingOf(error);
     const isSteered =
-      ending.reason === 'signal' && operation.plan.method === 'streamText' && !operation.source.signal?.aborted;
-    if (this.isStreaming && !isSteered) operation.stop(ending, at);
+      ending.reason === 'signal' && operation.plan.method === 'streamText' && !operation.plan.source.signal?.aborted;
+    if (this.isStreaming && !isSteered) operation.endAs(ending, at);
   }
 
   closed(at: number): void {
     const { operation, attempt } = this;
     attempt.closed(at);
     const mayRetry = attempt.ending?.termination === 'error' && operation.plan.method === 'streamText';
-    if (operation.site?.cancelMeansLeaving && !mayRetry) operation.stop(CONSUMER_CLOSED, at);
-  }
-
-  private locate(url: unknown): void {
-    const call = this.attempt.firstCall;
-    const server = call.kind === 'provisional' ? serverOf(url) : undefined;
-    if (server) call.locate(server, providerAt(server));
+    if (operation.site?.facts.cancelMeansLeaving && !mayRetry) operation.endAs(CONSUMER_CLOSED, at);
   }
 }

@@ -1,23 +1,22 @@
 // One call of `streamText`, `generateText` or another function of Vercel's AI SDK.
 import type { Context } from '@opentelemetry/api';
-import { combinePolicies } from '../../../capture/policy.ts';
-import { settings } from '../../../config/settings.ts';
-import { attemptIn, withoutAttempt } from '../../../core/context.ts';
 import type { Attempt } from '../../../core/attempt.ts';
 import type { CallRequest } from '../../../core/call.ts';
-import { ABANDONED, CONSUMER_CLOSED, endingOfThrow, type Ending } from '../../../core/ending.ts';
+import { attemptIn, withWork } from '../../../core/context.ts';
+import { ABANDONED, CONSUMER_CLOSED, type Ending } from '../../../core/ending.ts';
+import { endingOfThrow, type Stop } from '../../../core/evidence.ts';
 import { Operation } from '../../../core/operation.ts';
 import { originIn } from '../../../core/scope.ts';
 import { now } from '../../../support/clock.ts';
-import { name, type Fields } from '../../../wire/json.ts';
+import { shortText, type Fields } from '../../../wire/json.ts';
+import { isKnownProvider, providerOfAiModel } from '../../../wire/providers.ts';
 import { aiEmbeddings, aiModel, aiOutput } from '../../../wire/vercel-ai.ts';
-import { isKnownProvider, providerOfAiModel } from '../../vercel-ai-providers.ts';
 
 /** An app that has left a stream may come back for `result.text`, which reads on. */
 const RETURN_GRACE_MS = 5000;
 
 /** What the hooks do not tell. It is known if the function could be wrapped, and must not keep the stream alive. */
-export interface CallSite {
+interface CallFacts {
   readonly method: string;
   readonly signal: AbortSignal | undefined;
   /** True if the model reports its own calls, so that the hooks need not. */
@@ -26,31 +25,52 @@ export interface CallSite {
   readonly cancelMeansLeaving: boolean;
   /** True if the call can still fail after its last hook, so that its promise ends it. */
   readonly endsWithResult: boolean;
-  readerCount: number;
+}
+
+/** One call of a wrapped function: its facts, its readers, and the operation that the hooks then start for it. */
+export class CallSite {
+  operation?: AiOperation;
   /** When the last reader left. */
-  leftAt: number | undefined;
-  operation: AiOperation | undefined;
+  leftAt?: number;
+  private readerCount = 0;
+
+  constructor(readonly facts: CallFacts) {}
+
+  started(operation: AiOperation): void {
+    this.operation = operation;
+  }
+
+  readerCame(): void {
+    this.readerCount++;
+    this.leftAt = undefined;
+  }
+
+  readerLeft(): void {
+    if (--this.readerCount === 0) this.leftAt = now();
+  }
 }
 
 export class AiOperation extends Operation {
-  readonly site: CallSite | undefined;
   /** The attempts that hooks started, by whatever tells them apart in later events. */
   readonly attemptsByKey = new Map<unknown, Attempt>();
-  private readonly onEnded: () => void;
 
-  constructor(method: string, event: Fields, site: CallSite | undefined, context: Context, onEnded: () => void) {
-    const { policy } = settings();
+  constructor(
+    method: string,
+    event: Fields,
+    readonly site: CallSite | undefined,
+    context: Context,
+    private readonly onEnded: () => void,
+  ) {
     const hidesContent = event.recordInputs === false || event.recordOutputs === false;
     const plan = {
       method,
-      source: { wire: aiOutput, streamed: method.startsWith('stream'), signal: site?.signal, readsAhead: true },
+      source: { wire: aiOutput, streamed: method.startsWith('stream'), signal: site?.facts.signal, readsAhead: true },
       providerChain: [providerOfAiModel(event.provider)],
-      taskType: name(event.functionId),
-      policy: hidesContent ? combinePolicies(policy, { content: 'none' }) : policy,
+      taskType: shortText(event.functionId),
+      policy: hidesContent ? { content: 'none' as const } : undefined,
     };
-    super(plan, originIn(isSideCall(method, context) ? withoutAttempt(context) : context), now());
-    this.site = site;
-    this.onEnded = onEnded;
+    super(plan, originIn(isSideCall(method, context) ? withWork(context, undefined) : context), now());
+    site?.started(this);
     this.pulled(this.startedAt);
   }
 
@@ -58,47 +78,63 @@ export class AiOperation extends Operation {
   startModelCall(model: Fields, body: unknown, at: number = now()): Attempt {
     const embeds = this.plan.method.startsWith('embed');
     const request: CallRequest = {
-      ...this.source,
+      ...this.plan.source,
       wire: embeds ? aiEmbeddings : aiModel,
       operationName: embeds ? 'embeddings' : 'chat',
       provider: providerOfAiModel(model.provider),
-      model: name(model.modelId),
+      model: shortText(model.modelId),
     };
-    if (embeds && !this.attempt?.ending) this.attempt = undefined;
-    const attempt = this.startAttempt({ alias: request.provider, request }, body, at);
+    const attempt = this.startAttempt({ alias: request.provider, request, isConcurrent: embeds }, body, at);
     attempt.pulled(at);
     this.awaited(at);
     return attempt;
   }
 
+  /** A pull, unless one is under way: a model call counts as the first. */
+  awaited(at: number): void {
+    if (this.response.isHeld) this.pulled(at);
+  }
+
+  /** Until the next model call the time goes to tools and to the reader, and is no stall. */
+  modelCallEnded(at: number): void {
+    if (!this.ending) this.response.released(at);
+  }
+
+  /** For a stream of which no hook shows the chunks. */
+  hideChunks(attempt: Attempt): void {
+    attempt.firstCall.hidden(attempt);
+    this.response.dropMeter();
+  }
+
   endingOf(error: unknown): Ending {
-    return endingOfThrow(error, this.source.signal);
+    return endingOfThrow(error, this.plan.source.signal);
   }
 
   /** Ends the operation, and for the same reason any call that is still open. */
-  stop(ending: Ending, at: number = now()): void {
+  endAs(ending: Ending, at: number = now()): void {
     if (this.ending) return;
     this.attempt?.interrupt(ending, at);
-    this.end(ending, at);
+    this.stop({ kind: 'known', ending }, at);
   }
 
-  override interrupt(ending: Ending, at: number = now()): void {
+  endWithError(error: unknown, at?: number): void {
+    this.endAs(this.endingOf(error), at);
+  }
+
+  override interrupt(ending: Ending, at?: number): void {
     const leftAt = this.site?.leftAt;
     if (leftAt === undefined) super.interrupt(ending, at);
-    else this.end(CONSUMER_CLOSED, Math.max(leftAt, this.chunkAt));
+    else this.stop({ kind: 'known', ending: CONSUMER_CLOSED }, Math.max(leftAt, this.response.chunkAt));
   }
 
-  override endIfAborted(): void {
+  override checkUp(): void {
+    const { streamed, signal } = this.plan.source;
     const hasLeft = now() - (this.site?.leftAt ?? Infinity) > RETURN_GRACE_MS;
-    if (hasLeft || (this.source.streamed && this.source.signal?.aborted)) this.interrupt(ABANDONED);
+    if (hasLeft || (streamed && signal?.aborted)) this.interrupt(ABANDONED);
   }
 
-  override end(ending: Ending, at: number): void {
-    if (this.ending) return;
-    for (const attempt of this.attempts) {
-      if (attempt !== this.attempt) attempt.interrupt(ending.termination === 'aborted' ? ending : ABANDONED, at);
-    }
-    super.end(ending, at);
+  protected override stop(stop: Stop, at: number): void {
+    super.stop(stop, at);
     this.onEnded();
   }
 }

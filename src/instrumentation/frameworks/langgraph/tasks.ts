@@ -1,13 +1,11 @@
 // Each try of a LangGraph task is a node. Only objects that live for one run are touched, never the app's graph.
-import { explainAbort, TIMED_OUT } from '../../../core/ending.ts';
+import { explainAbort, signalOf, TIMED_OUT } from '../../../core/ending.ts';
 import { scopeIn } from '../../../core/scope.ts';
-import { openNode, runScope } from '../../../core/scope-runs.ts';
 import { guarded } from '../../../support/log.ts';
+import { defineHidden, isThenable, type Method } from '../../../support/methods.ts';
 import { activeContext } from '../../../support/otel.ts';
-import { isThenable } from '../../../support/thenable.ts';
 import { fields } from '../../../wire/json.ts';
-import { signalOf } from '../../clients/client-stream.ts';
-import { defineHidden, type Method } from '../../wrap.ts';
+import { openNode, runScope } from '../../scope-runs.ts';
 
 interface Task {
   readonly name: string;

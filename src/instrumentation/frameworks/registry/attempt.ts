@@ -1,16 +1,15 @@
 // A Registry's adapters: each call of one is an attempt.
-import type { ModelPrices } from '../../../pricing/prices.ts';
-import type { Attempt } from '../../../core/attempt.ts';
 import type { AdapterReport } from '../../../core/accounts.ts';
-import { explainAbort, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
+import type { Attempt } from '../../../core/attempt.ts';
+import { explainAbort, SIGNALLED, signalOf, TIMED_OUT } from '../../../core/ending.ts';
 import type { Operation } from '../../../core/operation.ts';
-import { runWatched, watchResult } from '../../watch.ts';
-import { tap } from '../../tap.ts';
+import type { ModelPrices } from '../../../pricing/prices.ts';
 import { guarded } from '../../../support/log.ts';
-import { amount, fields, name } from '../../../wire/json.ts';
+import type { Method } from '../../../support/methods.ts';
+import { amount, fields, shortText } from '../../../wire/json.ts';
 import { portUsage } from '../../../wire/llm-ports.ts';
-import { signalOf } from '../../clients/client-stream.ts';
-import type { Method } from '../../wrap.ts';
+import { tap } from '../../tap.ts';
+import { runWatched, watchResult } from '../../watch.ts';
 
 type Port = Record<string, Method | undefined>;
 
@@ -43,7 +42,7 @@ export function watchSelection(selection: Selection, operation: Operation): Sele
         : guarded('starting an attempt', () => startAttempt(selection, operation, options));
     isStarted = true;
     if (!attempt) return send(options);
-    return operation.source.streamed ? watchStream(attempt, options, send) : watchWhole(attempt, options, send);
+    return operation.plan.source.streamed ? watchStream(attempt, options, send) : watchWhole(attempt, options, send);
   };
   // A proxy, so that what the adapter writes to `this` reaches the port. It may not misreport a frozen object's own method.
   const watched: Port = new Proxy(Object.isFrozen(port) ? Object.create(port) : port, {
@@ -56,28 +55,23 @@ function isEmbedding(operation: Operation): boolean {
   return operation.plan.method.startsWith('generateEmbedding');
 }
 
-function startAttempt(
-  { alias, modelId, adapter, pricing }: Selection,
-  operation: Operation,
-  options: unknown,
-): Attempt {
-  const appSignal = operation.source.signal;
+function startAttempt(selection: Selection, operation: Operation, options: unknown): Attempt {
+  const { alias, modelId, adapter, pricing } = selection;
+  const appSignal = operation.plan.source.signal;
   const signal = signalOf(fields(options).signal);
   // The Registry enforces its per-attempt timeout through a signal of its own.
   if (signal && signal !== appSignal) explainAbort(signal, () => (appSignal?.aborted ? SIGNALLED : TIMED_OUT));
   const embeds = isEmbedding(operation);
   const request = {
-    ...operation.source,
+    ...operation.plan.source,
     signal,
     operationName: embeds ? ('embeddings' as const) : ('chat' as const),
-    provider: name(adapter.name) ?? alias,
-    model: name(modelId),
+    provider: shortText(adapter.name) ?? alias,
+    model: shortText(modelId),
   };
   const prices = embeds && pricing ? { ...pricing, inputPer1M: pricing.embeddingPer1M ?? pricing.inputPer1M } : pricing;
-  return operation.startAttempt(
-    { alias, request, prices, awaitsReport: operation.plan.method !== 'runAgent' },
-    options,
-  );
+  const awaitsReport = operation.plan.method !== 'runAgent';
+  return operation.startAttempt({ alias, request, prices, awaitsReport }, options);
 }
 
 function watchStream(attempt: Attempt, options: Record<symbol, unknown>, send: (options: unknown) => unknown): unknown {
@@ -85,18 +79,18 @@ function watchStream(attempt: Attempt, options: Record<symbol, unknown>, send: (
   const reporting = {
     ...options,
     [STREAM_COMPLETE_CALLBACK]: (meta: unknown): unknown => {
-      attempt.report = guarded('reading usage', () => reportOf(meta));
+      attempt.reported(guarded('reading usage', () => reportOf(meta)));
       return onComplete?.(meta);
     },
   };
-  const stream = runWatched(attempt, attempt.sourceContext!, () => send(reporting));
+  const stream = runWatched(attempt, attempt.sourceContext, () => send(reporting));
   return tap(() => (stream as AsyncIterable<unknown>)[Symbol.asyncIterator](), attempt);
 }
 
 function watchWhole(attempt: Attempt, options: unknown, send: (options: unknown) => unknown): Promise<unknown> {
-  const result = runWatched(attempt, attempt.sourceContext!, () => send(options));
+  const result = runWatched(attempt, attempt.sourceContext, () => send(options));
   return watchResult(attempt, Promise.resolve(result), (value, at) => {
-    attempt.report = reportOf(value);
+    attempt.reported(reportOf(value));
     attempt.received(value, at);
     attempt.drained(at);
   });
@@ -106,12 +100,10 @@ function reportOf(meta: unknown): AdapterReport {
   const { usage, cost, modelId } = fields(meta);
   const { totalUSD, inputUSD, outputUSD } = fields(cost);
   const usd = amount(totalUSD);
+  const parts = { inputUsd: amount(inputUSD), outputUsd: amount(outputUSD), source: 'registry' as const };
   return {
     usage: portUsage(usage),
-    cost:
-      usd === undefined
-        ? undefined
-        : { usd, inputUsd: amount(inputUSD), outputUsd: amount(outputUSD), source: 'registry' },
-    model: name(modelId),
+    cost: usd === undefined ? undefined : { usd, ...parts },
+    model: shortText(modelId),
   };
 }

@@ -1,13 +1,15 @@
 // Opens invocations and nodes, for the scope API and for graph libraries alike.
 import type { Context } from '@opentelemetry/api';
 import { randomUUID } from 'node:crypto';
+import { FINISHED } from '../core/ending.ts';
+import { endingOfThrow } from '../core/evidence.ts';
+import { abandonWith } from '../core/open-work.ts';
+import { ScopeRun } from '../core/scope-run.ts';
+import { originIn, scopeIn, withScope, type Metadata, type Scope } from '../core/scope.ts';
 import { guarded } from '../support/log.ts';
+import { isThenable } from '../support/methods.ts';
 import { runIn } from '../support/otel.ts';
-import { isThenable } from '../support/thenable.ts';
-import { fields } from '../wire/json.ts';
-import { endingOfThrow, FINISHED } from './ending.ts';
-import { abandonWith } from './open-work.ts';
-import { ScopeRun, scopeIn, withScope, type Metadata, type Scope } from './scope.ts';
+import { isControlFlow } from './frameworks/langgraph/control-flow.ts';
 
 export interface InvocationOptions {
   /** Names the invocation's span. */
@@ -32,13 +34,13 @@ const MAX_METADATA_DEPTH = 16;
 
 /** An invocation inside another is a new one, and inherits what it does not set itself. */
 export function openInvocation(context: Context, options: InvocationOptions): ScopeRun {
-  const outer = scopeIn(context);
+  const { scope: outer, epochOffsetMs } = originIn(context);
   const scope: Scope = {
     invocation: {
       id: options.invocationId ?? randomUUID(),
-      name: options.name,
       correlationId: options.correlationId ?? outer?.invocation.correlationId,
       userId: options.userId ?? outer?.invocation.userId,
+      epochOffsetMs,
     },
     sessionId: options.sessionId ?? outer?.sessionId,
     namespace: Object.freeze([]),
@@ -47,7 +49,7 @@ export function openInvocation(context: Context, options: InvocationOptions): Sc
     branchName: undefined,
     metadata: { current: mergeMetadata(outer?.metadata.current, options.metadata) },
   };
-  return new ScopeRun({ kind: 'invocation' }, withScope(context, scope));
+  return new ScopeRun({ kind: 'invocation', name: options.name }, withScope(context, scope));
 }
 
 /** `context` must be inside an invocation. */
@@ -59,7 +61,7 @@ export function openNode(context: Context, { name, attemptIndex, fanOutIndex, br
     namespace: Object.freeze([...outer.namespace, name]),
     attemptIndex: attemptIndex ?? outer.attemptIndex,
   };
-  return new ScopeRun({ kind: 'node' }, withScope(context, scope));
+  return new ScopeRun({ kind: 'node', name }, withScope(context, scope));
 }
 
 /** One of several concurrent lines of work. Metadata that it sets stays its own. */
@@ -100,11 +102,6 @@ export function runScope<T>(run: ScopeRun, body: () => T, signal?: AbortSignal):
     abandonWith(settled, run);
     return settled as T;
   });
-}
-
-/** LangGraph throws to pause at an interrupt and to send a `Command` to a parent graph, through any scope between. */
-function isControlFlow(error: unknown): boolean {
-  return fields(error).is_bubble_up === true;
 }
 
 export function mergeMetadata(base: Metadata | undefined, added: Metadata | undefined): Metadata {

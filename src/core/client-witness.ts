@@ -1,0 +1,130 @@
+import type { Context } from '@opentelemetry/api';
+import { now } from '../support/clock.ts';
+import { activeContext } from '../support/otel.ts';
+import type { Server } from '../wire/providers.ts';
+import { Call, type CallRequest, type Witness } from './call.ts';
+import { attemptIn, workIn } from './context.ts';
+import { INVALID_RESPONSE } from './ending.ts';
+import { COMPLETED, DRAINED, endingOfLeaving, threw } from './evidence.ts';
+import { abandonWith } from './open-work.ts';
+import type { Watcher } from './response.ts';
+import { originIn } from './scope.ts';
+
+/** What a patched client can tell of a call. It joins the attempt under way, or is a direct call. */
+export class ClientWitness implements Witness, Watcher {
+  readonly layer = 'client';
+  clientSignal?: AbortSignal;
+  private readonly call: Call;
+  private requestCount = 0;
+  private resultCount = 0;
+  private headersAt = Infinity;
+  private awaitedAt?: number;
+
+  /** `transport` is the client's object that sends the requests, and that later finds this witness. */
+  constructor(
+    private readonly transport: object,
+    request: CallRequest,
+    body: unknown,
+  ) {
+    const at = now();
+    const context = activeContext();
+    this.call =
+      attemptIn(context)?.join(this, request, body, context, at) ??
+      new Call(this, request, body, originIn(context), at);
+  }
+
+  /** The witness of the open call that `transport` is working on. */
+  static of(transport: object): ClientWitness | undefined {
+    const work = workIn(activeContext());
+    const reader = work instanceof Call && !work.ending ? work.reader : undefined;
+    return reader instanceof ClientWitness && reader.transport === transport ? reader : undefined;
+  }
+
+  /** What the client runs in, so that HTTP spans nest under the call and its transport finds it. */
+  get context(): Context {
+    return this.call.context;
+  }
+
+  get isUnread(): boolean {
+    return this.call.isUnread;
+  }
+
+  /** Counts a request, and says whether it is the first. */
+  countRequest(): boolean {
+    if (this.requestCount++ > 0) this.call.resent();
+    return this.requestCount === 1;
+  }
+
+  /** A client's helpers derive promises from its own, and each hands over the result again. */
+  isFirstResult(): boolean {
+    return this.resultCount++ === 0 && !this.call.ending;
+  }
+
+  located(server: Server | undefined): void {
+    this.call.located(this, server);
+  }
+
+  identified(responseId: unknown): void {
+    this.call.response.reading.identify(responseId, undefined);
+  }
+
+  /** The app has begun to wait for the parsed response. */
+  awaited(at: number): void {
+    this.awaitedAt ??= at;
+  }
+
+  /** The call is abandoned with `handle` if the app never waits for it. */
+  headersCame(handle: object, at: number): void {
+    this.headersAt = at;
+    // If the app is waiting, the time until it has the stream is the client's and not its own.
+    if (this.awaitedAt === undefined) this.opened(handle, at);
+  }
+
+  /** The call is abandoned once the app lets go of `stream`. */
+  opened(stream: object, at: number, clientSignal?: AbortSignal): void {
+    this.clientSignal = clientSignal;
+    this.call.opened(this, at);
+    this.abandonWith(stream);
+  }
+
+  abandonWith(handle: object): void {
+    abandonWith(handle, this.call);
+  }
+
+  /** The app has taken the HTTP response, and reads it without the client. */
+  takenRaw(at: number): void {
+    if (this.awaitedAt !== undefined) return;
+    this.call.hidden(this);
+    this.call.stopped(this, COMPLETED, Math.min(this.headersAt, at));
+  }
+
+  /** A response that came whole. */
+  responded(body: unknown, seenAt: number): void {
+    // The time that it lay waiting for the app to await it is not the provider's.
+    const at = seenAt - Math.max(0, (this.awaitedAt ?? seenAt) - this.headersAt);
+    // Such as a gateway's login page, sent with status 200.
+    const isInvalid = this.call.request.wire.announcesFinish && (typeof body !== 'object' || body === null);
+    this.call.received(this, body, at);
+    this.call.stopped(this, isInvalid ? { kind: 'known', ending: INVALID_RESPONSE } : COMPLETED, at);
+  }
+
+  pulled(at: number): void {
+    this.call.pulled(this, at);
+  }
+
+  received(chunk: unknown, at: number): void {
+    this.call.received(this, chunk, at);
+  }
+
+  drained(at: number): void {
+    this.call.stopped(this, DRAINED, at);
+  }
+
+  failed(error: unknown, at: number): void {
+    this.call.stopped(this, threw(error), at);
+  }
+
+  closed(at: number, thrown?: unknown): void {
+    this.call.interrupt(endingOfLeaving(thrown), at);
+  }
+}

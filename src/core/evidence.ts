@@ -1,0 +1,90 @@
+// The one place where an ending is decided, for calls, attempts and operations alike.
+import {
+  ABANDONED,
+  CONSUMER_CLOSED,
+  endingOfError,
+  endingOfSignal,
+  FINISHED,
+  SIGNALLED,
+  TIMED_OUT,
+  TRUNCATED,
+  type Ending,
+} from './ending.ts';
+
+/**
+ * How a layer stopped watching.
+ * - `drained`: its source ended without an error, and may or may not have been whole.
+ * - `known`: the layer can vouch for the ending, as for a response that came in one piece.
+ * - `threw`: its source failed.
+ * - `interrupted`: the consumer or the process left.
+ */
+export type Stop =
+  { readonly kind: 'drained' } | { readonly kind: 'known' | 'threw' | 'interrupted'; readonly ending: Ending };
+
+export const DRAINED: Stop = { kind: 'drained' };
+export const COMPLETED: Stop = { kind: 'known', ending: FINISHED };
+
+export interface Evidence {
+  /** What an error that came as data means. */
+  readonly errorFrame?: Ending;
+  readonly hasFinished?: boolean;
+  /** True if each choice that came has finished, though more were asked for. */
+  readonly hasFinishedAllSeen?: boolean;
+  /** True if a whole stream in this format always says that it has finished. */
+  readonly expectsFinish?: boolean;
+  /** What the app's signal means, if it has aborted. */
+  readonly abort?: Ending;
+  /** The same for the client's own signal, which `openai` and Anthropic also abort after any error. */
+  readonly clientAbort?: Ending;
+  /** True if an abort that did not come through the app's signal is the client's own timeout. */
+  readonly abortsOnTimeout?: boolean;
+}
+
+/** How the layer beneath ended: an attempt's last call, or an operation's last attempt. */
+export interface Beneath {
+  readonly ending: Ending | undefined;
+  /** True if that was the very stream which this layer passed on, so that its finish is this layer's too. */
+  readonly isSameStream: boolean;
+}
+
+export function decideEnding(stop: Stop, evidence: Evidence, beneath?: Beneath): Ending {
+  const own = ownEnding(stop, evidence);
+  const below = beneath?.ending;
+  if (!below) return own;
+  if (own.termination === 'error') {
+    // Adapters wrap errors, so the layer beneath knows the reason better.
+    if (below.termination === 'error') return { ...own, reason: below.reason };
+    return below.reason === 'signal' ? below : own;
+  }
+  // A layer that closed the stream beneath it and then ran to its own end had read all that it needed.
+  if (beneath.isSameStream) return own === FINISHED && below === CONSUMER_CLOSED ? own : below;
+  const isQuiet = own === FINISHED || own === CONSUMER_CLOSED || own === ABANDONED;
+  return isQuiet && below.failure ? below : own;
+}
+
+function ownEnding(stop: Stop, evidence: Evidence): Ending {
+  const { errorFrame, hasFinished, abort } = evidence;
+  if (stop.kind === 'known') return errorFrame ?? stop.ending;
+  if (stop.kind === 'threw') {
+    // An abort throws whatever reason the app gave it, so the signal is believed before the error.
+    const thrown = abort ?? (stop.ending === SIGNALLED && evidence.abortsOnTimeout ? TIMED_OUT : stop.ending);
+    return thrown.termination === 'aborted' && hasFinished ? FINISHED : thrown;
+  }
+  const evident = errorFrame ?? (hasFinished ? FINISHED : (abort ?? evidence.clientAbort));
+  if (stop.kind !== 'drained') return evident ?? stop.ending;
+  return evident ?? (evidence.expectsFinish && !evidence.hasFinishedAllSeen ? TRUNCATED : FINISHED);
+}
+
+export function threw(error: unknown): Stop {
+  return { kind: 'threw', ending: endingOfError(error) };
+}
+
+/** The consumer called `return()`, or `throw()` with `thrown`. */
+export function endingOfLeaving(thrown: unknown): Ending {
+  return thrown && endingOfError(thrown) === SIGNALLED ? SIGNALLED : CONSUMER_CLOSED;
+}
+
+/** For work whose only evidence is what it threw and the signal that it ran under. */
+export function endingOfThrow(error: unknown, signal: AbortSignal | undefined): Ending {
+  return decideEnding(threw(error), { abort: endingOfSignal(signal) });
+}

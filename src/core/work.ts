@@ -1,0 +1,45 @@
+import { trace, type Context, type Span } from '@opentelemetry/api';
+import type { Settings } from '../config/settings.ts';
+import { guarded } from '../support/log.ts';
+import type { Ending } from './ending.ts';
+import { trackEnded } from './open-work.ts';
+import type { Origin } from './scope.ts';
+
+/** What calls, operations and scope runs share: a place, a span, and exactly one ending. */
+export abstract class Work {
+  /** As they were when the work began. */
+  readonly settings: Settings;
+  startedAt: number;
+  /** What the work under this one runs in. */
+  context: Context;
+  span?: Span;
+  ending?: Ending;
+  endedAt = NaN;
+
+  constructor(
+    readonly origin: Origin,
+    settings: Settings,
+    at: number,
+  ) {
+    this.settings = settings;
+    this.startedAt = at;
+    this.context = origin.context;
+  }
+
+  /** Ends the work from outside. What its own evidence shows comes before the given ending. */
+  abstract interrupt(ending: Ending, at?: number): void;
+
+  /** Is called about once a second while the work is open. */
+  checkUp(): void {}
+
+  protected startSpan(start: () => Span): void {
+    this.span = guarded('starting a span', start);
+    if (this.span) this.context = trace.setSpan(this.context, this.span);
+  }
+
+  protected close(ending: Ending, at: number): asserts this is { ending: Ending } {
+    this.ending = ending;
+    this.endedAt = at;
+    trackEnded(this);
+  }
+}

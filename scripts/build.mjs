@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { unpinned } from './pins.mjs';
 
 const require = createRequire(import.meta.url);
 const { name, version } = require('../package.json');
@@ -23,10 +24,15 @@ async function bundle(entry, options) {
     logLevel: 'warning',
     // The API holds the state that all OpenTelemetry code shares. gRPC is loaded only if it is asked for.
     external: [name, '@opentelemetry/api', '@grpc/*'],
+    // An undeclared import of `debug`, for its colours, which would inline whatever our dev tools happen to bring.
+    alias: { 'supports-color': 'data:text/javascript,' },
     ...options,
   });
   for (const { inputs } of Object.values(result.metafile.outputs)) {
-    for (const input of Object.keys(inputs)) inlined.add(/^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0]);
+    for (const input of Object.keys(inputs)) {
+      const directory = /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0];
+      if (directory) inlined.add(directory);
+    }
   }
   return result;
 }
@@ -47,7 +53,7 @@ function licenceOf(directory) {
 
 function writeNotices() {
   const titlesByText = new Map();
-  for (const { title, text } of [...inlined].filter(Boolean).toSorted().map(licenceOf)) {
+  for (const { title, text } of [...inlined].toSorted().map(licenceOf)) {
     titlesByText.set(text, [...(titlesByText.get(text) ?? []), title]);
   }
   const sections = [...titlesByText].map(([text, titles]) => `${titles.join('\n')}\n\n${text}`);
@@ -72,6 +78,11 @@ await bundle('src/register.ts', { outfile: 'dist/register.js' });
 await bundle('src/instrument.ts', { outfile: 'dist/instrument.js' });
 await bundle('src/cli/main.ts', { outfile: 'dist/cli.js', define: REQUIRE_BASE });
 writeNotices();
+
+const hidden = unpinned('.', inlined);
+if (hidden.length > 0) {
+  throw new Error(`A user's audit would miss inlined code. Pin these in "dependencies": ${hidden.join(', ')}`);
+}
 
 const tsc = join(dirname(require.resolve('typescript/package.json')), 'bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });

@@ -20,6 +20,8 @@ async function bundle(entry, options) {
     format: 'cjs',
     target: 'node20',
     metafile: true,
+    // In files of their own, which Node reads only under --enable-source-maps.
+    sourcemap: 'linked',
     legalComments: 'none',
     logLevel: 'warning',
     // The API holds the state that all OpenTelemetry code shares. gRPC is loaded only if it is asked for.
@@ -38,7 +40,7 @@ async function bundle(entry, options) {
 }
 
 async function threadSource(entry, format) {
-  const { outputFiles } = await bundle(entry, { format, write: false, minify: true, external: [] });
+  const { outputFiles } = await bundle(entry, { format, write: false, minify: true, sourcemap: false, external: [] });
   return JSON.stringify(outputFiles[0].text);
 }
 

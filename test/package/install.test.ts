@@ -1,6 +1,6 @@
 // The package as users get it: installed outside the checkout, beside what they already have.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -10,6 +10,7 @@ import { scratchDirectory } from '../support/scratch.ts';
 
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const OPENAI = `openai@${manifest.devDependencies.openai}`;
+const API = '@opentelemetry/api';
 const STREAM = `
   const stream = await new OpenAI({ apiKey: 'k', baseURL: process.argv[2] }).chat.completions.create({ model: 'gpt-4o', messages: [], stream: true });
   for await (const _ of stream);`;
@@ -17,10 +18,15 @@ const APP = { 'package.json': { private: true }, 'app.mjs': `import OpenAI from 
 const REGISTER = ['--require', 'streamscope/register'];
 const scripts = { 'gpt-4o': { served: 'gpt-4o', usage: { input: 9, output: 5, cached: 2 } } };
 
+const read = (...path) => readFileSync(join(...path), 'utf8');
 const exec = (cwd, command, ...args) =>
   execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 26 });
 const install = (cwd, ...packages) =>
   exec(cwd, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', ...packages);
+/** All that npm installed for production, as `name version`. */
+const installedIn = (cwd) =>
+  JSON.parse(exec(cwd, 'npm', 'query', '.prod')).map(({ name, version }) => `${name} ${version}`);
+const apisIn = (cwd) => installedIn(cwd).filter((title) => title.startsWith(`${API} `));
 const runIn = (cwd, flags, env) => runNode((url) => [...flags, 'app.mjs', url], { cwd, scripts, env });
 /** One span with a cost, and each metric that one healthy stream gives. */
 const summaryOf = (run) => ({
@@ -61,6 +67,7 @@ test('the tarball brings no client, instruments an app, and has working types an
   expect(exec(cwd, 'npm', 'ls', '--all', '--parseable')).not.toMatch(
     /node_modules\/(openai|ai|@anthropic-ai|@google\/genai|@llm-ports|@langchain|@aws-sdk)\b/,
   );
+  expect(apisIn(cwd)).toHaveLength(1);
   install(cwd, OPENAI, `@types/node@${manifest.devDependencies['@types/node']}`);
   expect(summaryOf(await runIn(cwd, REGISTER))).toEqual(INSTRUMENTED);
   expect(
@@ -78,6 +85,46 @@ test('the tarball brings no client, instruments an app, and has working types an
   ).toBe('');
   const doctor = await runNode(() => ['--no', 'streamscope', 'doctor'], { cwd, command: 'npx' });
   expect([doctor.exit, doctor.stdout]).toEqual([0, expect.stringContaining('(node_modules/openai) is patched')]);
+});
+
+test('an audit sees every inlined package, at the version that is inlined', () => {
+  const cwd = scratchDirectory(APP);
+  install(cwd, tarball);
+  const inlined = read(cwd, 'node_modules/streamscope/dist/THIRD-PARTY-NOTICES.txt').match(/^\S+ \d\S+(?= \(.+\)$)/gm);
+  expect(inlined).toContain(`@opentelemetry/sdk-node ${manifest.dependencies['@opentelemetry/sdk-node']}`);
+  expect(installedIn(cwd)).toEqual(expect.arrayContaining(inlined));
+});
+
+test('source maps lead to the source, name no machine, and stay out of the files that Node loads', async () => {
+  const cwd = scratchDirectory({
+    ...APP,
+    'app.mjs': `import { addSink } from 'streamscope'; addSink(null);`,
+  });
+  install(cwd, tarball);
+  const dist = join(cwd, 'node_modules/streamscope/dist');
+  const bundles = readdirSync(dist).filter((file) => file.endsWith('.js'));
+  expect(bundles).toEqual(['cli.js', 'index.js', 'instrument.js', 'register.js']);
+  for (const file of bundles) {
+    expect(read(dist, file).match(/sourceMappingURL=.*/g)).toEqual([`sourceMappingURL=${file}.map`]);
+    const map = read(dist, `${file}.map`);
+    expect(map.includes(`${ROOT}/`)).toBe(false);
+    expect(JSON.parse(map).sources.filter((source) => !/^(\.\.\/\w|dataurl:)/.test(source))).toEqual([]);
+  }
+
+  const { stderr } = await runIn(cwd, ['--enable-source-maps', ...REGISTER]);
+  const [, file, line, column] = /^ +at .*streamscope\/(src\/.+\.ts):(\d+):(\d+)/m.exec(stderr);
+  const thrower = read(ROOT, file).split('\n')[line - 1];
+  expect(thrower.slice(column - 1)).toMatch(/^new TypeError/);
+  // src/ is not shipped, so Node can quote this line only from the map.
+  expect(stderr).toContain(thrower);
+  expect((await runIn(cwd, REGISTER)).stderr).toMatch(/^ +at .*streamscope\/dist\/index\.js:/m);
+});
+
+test('--legacy-peer-deps works when the app lists the API', async () => {
+  const cwd = scratchDirectory(APP);
+  install(cwd, '--legacy-peer-deps', tarball, OPENAI, `${API}@${manifest.devDependencies[API]}`);
+  expect(apisIn(cwd)).toHaveLength(1);
+  expect(summaryOf(await runIn(cwd, REGISTER))).toEqual(INSTRUMENTED);
 });
 
 test('a git URL instruments an app', async () => {
@@ -112,8 +159,9 @@ test.for([
       await trace.getTracer('app').startActiveSpan('request', async (span) => { ${STREAM} span.end(); });
       await sdk.shutdown();`,
   });
-  install(cwd, '@opentelemetry/api@1.9.0', '@opentelemetry/sdk-node@0.208.0', OPENAI);
+  install(cwd, '--save-exact', `${API}@1.9.0`, '@opentelemetry/sdk-node@0.208.0', OPENAI);
   install(cwd, tarball);
+  expect(apisIn(cwd)).toEqual([`${API} 1.9.0`]);
   const run = await runIn(cwd, flags, { OTEL_METRICS_EXPORTER: 'otlp' });
   expect([summaryOf(run), run.stderr]).toEqual([INSTRUMENTED, '']);
   expect(run.calls[0].parentId).toBe(run.spans.find(({ name }) => name === 'request').id);

@@ -18,15 +18,20 @@ export function turnOf(client, chunks) {
   return { served: model, texts: json ? words.map(inJson) : words, usage: { input: 20, output: chunks } };
 }
 
-export function bodyOf({ client, whole }, chunks) {
+export function framesOf({ client, whole }, chunks) {
   const wire = WIRES[CLIENTS[client].wire];
   const turn = turnOf(client, chunks);
   const frames = whole
     ? [JSON.stringify(wire.whole(turn, { encoding_format: 'base64' }))]
     : [wire.open(turn), ...turn.texts.map((text) => wire.text(turn, text)), wire.close(turn)];
+  const contentType = whole ? 'application/json' : (wire.contentType ?? 'text/event-stream');
+  return { frames: frames.map((frame) => Buffer.from(frame)), contentType };
+}
+
+export function bodyOf(row, chunks) {
+  const { frames, contentType } = framesOf(row, chunks);
   const reads = [];
   for (let first = 0; first < frames.length; first += FRAMES_PER_READ)
-    reads.push(Buffer.concat(frames.slice(first, first + FRAMES_PER_READ).map((frame) => Buffer.from(frame))));
-  const contentType = whole ? 'application/json' : (wire.contentType ?? 'text/event-stream');
+    reads.push(Buffer.concat(frames.slice(first, first + FRAMES_PER_READ)));
   return { chunks, reads, contentType, framesPerRead: FRAMES_PER_READ };
 }

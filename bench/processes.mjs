@@ -7,7 +7,6 @@ import { CLIENTS } from './scenarios.mjs';
 import { figure, startSink } from './sink.mjs';
 
 const ROOT = join(import.meta.dirname, '..');
-const APP = "(tools) => tools.require('../../bench/child/main.cjs')(tools)";
 
 /** Nothing of our own environment is passed on. `ended` rejects unless the process exits with 0. */
 export function startNode({ preload = [], env }, sink, args, options) {
@@ -22,13 +21,10 @@ export function startNode({ preload = [], env }, sink, args, options) {
   return { child, ended };
 }
 
-/** A long-lived process of one variant. `ask` runs a command of child/main.cjs. */
-export async function startSubject(row, name, { flags = [], scripts } = {}) {
-  const variant = row.variants[name];
-  const sink = await startSink(scripts);
-  const { client, whole, concurrency, format = 'cjs' } = row;
-  const input = { ...variant, client, whole, concurrency, model: CLIENTS[client].model, overHttp: Boolean(scripts) };
-  const args = [...flags, `test/support/app.${format}`, APP, JSON.stringify({ url: sink.url, input })];
+/** A long-lived process that runs `entry` of child/. `ask` runs one of its commands, and `end` lets it exit. */
+export function startChild(variant, sink, { entry, flags = [], format = 'cjs', url = sink.url, input }) {
+  const app = `(tools) => tools.require('../../bench/child/${entry}')(tools)`;
+  const args = [...flags, `test/support/app.${format}`, app, JSON.stringify({ url, input })];
   const options = { stdio: ['ignore', 'ignore', 'inherit', 'ipc'], serialization: 'advanced' };
   const { child, ended } = startNode(variant, sink, args, options);
 
@@ -38,10 +34,20 @@ export async function startSubject(row, name, { flags = [], scripts } = {}) {
     return answer;
   }
 
+  return { ask, end: () => (child.disconnect(), ended) };
+}
+
+/** A process of one variant that calls a client. `ask` runs a command of child/main.cjs. */
+export async function startSubject(row, name, { flags, scripts } = {}) {
+  const variant = row.variants[name];
+  const sink = await startSink(scripts);
+  const { client, whole, concurrency, format } = row;
+  const input = { ...variant, client, whole, concurrency, model: CLIENTS[client].model, overHttp: Boolean(scripts) };
+  const { ask, end } = startChild(variant, sink, { entry: 'main.cjs', flags, format, input });
+
   async function stop() {
     const calls = await ask('callCount');
-    child.disconnect();
-    await ended;
+    await end();
     const { spans, hasMetrics } = sink.close();
     // Each call is a trace of its own.
     const roots = spans.filter(({ parent }) => parent.length === 0).length;

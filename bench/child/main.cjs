@@ -1,29 +1,21 @@
-// One variant's process. It answers its parent's commands, one at a time. `tools` is from test/support/app-tools.cjs.
+// One variant's process. It makes the calls that its parent asks for. `tools` is from test/support/app-tools.cjs.
 const assert = require('node:assert');
-const { on } = require('node:events');
-const { writeFileSync } = require('node:fs');
 const CLIENTS = require('./clients.cjs');
+const answerCommands = require('./commands.cjs');
 const memoryFetch = require('./memory-fetch.cjs');
 const SETUPS = require('./setups.cjs');
+const telemetryOf = require('./telemetry.cjs');
 
 module.exports = async function main(tools) {
-  const { client: clientName, model, whole, concurrency = 1, overHttp, preload = [], setups = [] } = tools.input;
-  const messages = on(process, 'message', { close: ['disconnect'] });
+  const { client: clientName, model, whole, concurrency = 1, overHttp, setups = [] } = tools.input;
   const bodies = new Map();
   let body;
   if (!overHttp) globalThis.fetch = memoryFetch(() => body);
 
-  const streamscope = preload.some((name) => name.startsWith('streamscope/'))
-    ? tools.require('streamscope')
-    : undefined;
+  const { streamscope, flush } = telemetryOf(tools);
   const context = { ...tools, streamscope, body: () => body, around: (work) => work(), through: (stream) => stream };
   for (const name of setups) Object.assign(context, await SETUPS[name](context));
   const client = await CLIENTS[clientName](context);
-
-  async function flush() {
-    if (streamscope) await streamscope.drain().then(streamscope.flush);
-    else if (preload.length > 0) await require('./stock-sdk.cjs').flush();
-  }
 
   async function call() {
     if (whole) return client.whole(model);
@@ -33,8 +25,7 @@ module.exports = async function main(tools) {
   }
 
   let calls = 0;
-  let profiler;
-  const commands = {
+  await answerCommands({
     keep: (list) => list.forEach((each) => bodies.set(each.chunks, each)),
     callCount: () => calls,
 
@@ -81,18 +72,7 @@ module.exports = async function main(tools) {
       }
       return times;
     },
-
-    async startProfile() {
-      profiler = new (require('node:inspector/promises').Session)();
-      profiler.connect();
-      await profiler.post('Profiler.enable');
-      await profiler.post('Profiler.setSamplingInterval', { interval: 100 });
-      await profiler.post('Profiler.start');
-    },
-    saveProfile: async (path) => writeFileSync(path, JSON.stringify((await profiler.post('Profiler.stop')).profile)),
-  };
-
-  for await (const [[name, ...args]] of messages) process.send({ answer: await commands[name](...args) });
+  });
 };
 
 async function liveBytes() {

@@ -2,11 +2,14 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { build } from 'esbuild';
 import { max, quantile, sum } from 'simple-statistics';
 import { bodyOf, turnOf } from './bodies.mjs';
 import { startNode, startSubject } from './processes.mjs';
+import { APP_FILE, startServer } from './relay/subject.mjs';
+import { createTurns } from './relay/turns.mjs';
 import { CLIENTS, SHORT } from './scenarios.mjs';
-import { figure, startSink } from './sink.mjs';
+import { countTraces, figure, startSink } from './sink.mjs';
 
 export const OUT = join(import.meta.dirname, 'out');
 mkdirSync(OUT, { recursive: true });
@@ -22,14 +25,16 @@ async function repeat(count, work) {
   return results;
 }
 
-/** One round: each subject runs alone. The order turns with the round, and is reversed after each full turn. */
-async function inTurn(subjects, round, work) {
+/** The order turns with the round, and is reversed after each full turn. */
+function orderOf(subjects, round) {
   const order = Math.floor(round / subjects.length) % 2 ? subjects.toReversed() : subjects;
+  return order.map((_, place) => order[(round + place) % order.length]);
+}
+
+/** One round: each subject runs alone. */
+async function inTurn(subjects, round, work) {
   const values = {};
-  for (const place of order.keys()) {
-    const subject = order[(round + place) % order.length];
-    values[subject.name] = await work(subject);
-  }
+  for (const subject of orderOf(subjects, round)) values[subject.name] = await work(subject);
   return values;
 }
 
@@ -37,15 +42,23 @@ async function inTurn(subjects, round, work) {
 const singleRounds = (results, pick) =>
   results.map((result) => [Object.fromEntries(Object.entries(result).map(([name, value]) => [name, pick(value)]))]);
 
-/** Runs `work` on each fresh set of warm processes. Also gives, by variant, how much of its telemetry arrived. */
-async function inSets(row, { sizes, flags, warmUp }, work) {
+/** Starts a process that calls the row's client, and gives it a body of each of `sizes`. */
+function clientStarter(row, sizes, flags) {
   const bodies = [...new Set(sizes)].map((chunks) => bodyOf(row, chunks));
+  return async (name) => {
+    const subject = await startSubject(row, name, { flags });
+    await subject.ask('keep', bodies);
+    return subject;
+  };
+}
+
+/** Runs `work` on each fresh set of warm processes. Also gives, by variant, how much of its telemetry arrived. */
+async function inSets(row, { start, warmUp }, work) {
   const tallies = [];
   const sets = await repeat(row.sets, async (set) => {
     const subjects = await Promise.all(
       Object.keys(row.variants).map(async (name) => {
-        const subject = await startSubject(row, name, { flags });
-        await subject.ask('keep', bodies);
+        const subject = await start(name);
         await warmUp(subject);
         return subject;
       }),
@@ -55,7 +68,12 @@ async function inSets(row, { sizes, flags, warmUp }, work) {
     const result = await work(subjects, set);
     await profiled?.ask('saveProfile', row.profile);
     for (const { spans, ...counts } of await Promise.all(subjects.map((subject) => subject.stop())))
-      tallies.push({ ...counts, spans: spans.length, events: max([0, ...spans.map(({ events }) => events.length)]) });
+      tallies.push({
+        ...counts,
+        roots: countTraces(spans),
+        spans: spans.length,
+        events: max([0, ...spans.map(({ events }) => events.length)]),
+      });
     return result;
   });
   function delivered(name) {
@@ -74,16 +92,14 @@ async function cpuOf({ ask }, { per, chunks, calls }) {
   return ((await ask('round', chunks, calls)) - short) / (calls * (chunks - SHORT));
 }
 
-async function cpu(row) {
+/** A line for each of the row's loads. `runRound` gives each subject's µs for one round of a load. */
+async function cpuLines(row, start, runRound) {
   const { loads, rounds, goal } = row;
   async function warmUp(subject) {
-    for (const load of loads) await repeat(load.warmUps, () => cpuOf(subject, load));
+    for (const load of loads) await repeat(load.warmUps, () => runRound([subject], 0, load));
   }
-  const sizes = [SHORT, ...loads.map(({ chunks }) => chunks)];
-  const { sets, delivered } = await inSets(row, { sizes, flags: SAME_YOUNG_HEAP, warmUp }, (subjects, set) =>
-    repeat(loads.length, (load) =>
-      repeat(rounds, (round) => inTurn(subjects, set + round, (subject) => cpuOf(subject, loads[load]))),
-    ),
+  const { sets, delivered } = await inSets(row, { start, warmUp }, (subjects, set) =>
+    repeat(loads.length, (load) => repeat(rounds, (round) => runRound(subjects, set + round, loads[load]))),
   );
   return loads.map(({ per, chunks }, load) => ({
     unit: `µs/${per}`,
@@ -94,12 +110,36 @@ async function cpu(row) {
   }));
 }
 
+function cpu(row) {
+  const sizes = [SHORT, ...row.loads.map(({ chunks }) => chunks)];
+  return cpuLines(row, clientStarter(row, sizes, SAME_YOUNG_HEAP), (subjects, round, load) =>
+    inTurn(subjects, round, (subject) => cpuOf(subject, load)),
+  );
+}
+
+async function server(row) {
+  const bundle = join(OUT, 'relay-bundle.cjs');
+  if (row.bundled) await build({ entryPoints: [APP_FILE], outfile: bundle, bundle: true, platform: 'node' });
+  function start(name) {
+    const { bundled = row.bundled } = row.variants[name];
+    return startServer(row, name, { flags: SAME_YOUNG_HEAP, appFile: bundled ? bundle : APP_FILE });
+  }
+  return cpuLines(row, start, async (subjects, round, load) => {
+    const turns = createTurns(subjects.length);
+    await Promise.all(orderOf(subjects, round).map((subject, place) => subject.serve(load, turns[place])));
+    return inTurn(subjects, round, async (subject) => (await subject.endRound()) / load.calls);
+  });
+}
+
 async function heap(row) {
   const { streams, sizes, goal, growthLimit } = row;
   const [small, large] = sizes;
   // Longer than what is read, so that the streams stay open.
   const chunks = large + 20;
-  const setUp = { sizes: [SHORT, chunks], flags: EXACT_HEAP, warmUp: ({ ask }) => ask('round', SHORT, streams) };
+  const setUp = {
+    start: clientStarter(row, [SHORT, chunks], EXACT_HEAP),
+    warmUp: ({ ask }) => ask('round', SHORT, streams),
+  };
   // Memory does not depend on what else runs, so the variants need not take turns.
   const { sets, delivered } = await inSets(row, setUp, async (subjects) =>
     Object.fromEntries(
@@ -170,4 +210,4 @@ async function accuracy(row) {
     });
 }
 
-export const MEASURES = { cpu, heap, startup, accuracy };
+export const MEASURES = { cpu, server, heap, startup, accuracy };

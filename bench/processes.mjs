@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { CLIENTS } from './scenarios.mjs';
-import { figure, startSink } from './sink.mjs';
+import { countTraces, figure, startSink } from './sink.mjs';
 
 const ROOT = join(import.meta.dirname, '..');
 
@@ -50,7 +50,7 @@ export async function startSubject(row, name, { flags, scripts } = {}) {
     await end();
     const { spans, hasMetrics } = sink.close();
     // Each call is a trace of its own.
-    const roots = spans.filter(({ parent }) => parent.length === 0).length;
+    const roots = countTraces(spans);
     if (variant.silent || variant.unsampled) assert(spans.length === 0, `${name} exported spans`);
     else if (name === 'peer')
       assert(roots > 0 && roots <= calls, `the peer exported ${roots} traces for ${calls} calls`);
@@ -60,7 +60,7 @@ export async function startSubject(row, name, { flags, scripts } = {}) {
       assert(whole || measured >= calls, `${name} measured ${measured} of ${calls} streams`);
     }
     if (name === 'ours' && !variant.silent) assert(hasMetrics, 'ours exported no metrics');
-    return { name, calls, roots, spans };
+    return { name, calls, spans };
   }
 
   return { name, ask, stop };

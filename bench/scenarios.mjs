@@ -8,6 +8,8 @@ export const BARE = { silent: true };
 export const OURS = { preload: ['streamscope/register'] };
 const peer = (title, rest) => ({ title, preload: [STOCK_SDK], ...rest });
 const OTEL_OPENAI = peer('instrumentation-openai', { setups: ['otelOpenAi'] });
+const OTEL_HTTP = peer('OTel http, undici', { setups: ['otelHttp', 'otelUndici'] });
+const OTEL_HTTP_OPENAI = peer('OTel http, undici, openai', { setups: [...OTEL_HTTP.setups, 'otelOpenAi'] });
 const ANTHROPIC = peer("Anthropic's own tracing");
 const AI_OTEL = peer('@ai-sdk/otel', { setups: ['aiSdkOtel'] });
 const PORTS_OTEL = peer('telemetry-otel', { setups: ['portsOtel'] });
@@ -38,6 +40,7 @@ export const CLIENTS = {
 /** A load is one round's work. `per: 'chunk'` takes away as many short calls, which leaves the chunks' own cost. */
 const perCall = (chunks, calls, warmUps) => ({ per: 'call', chunks, calls, warmUps });
 const perChunk = (chunks, calls, warmUps) => ({ per: 'chunk', chunks, calls, warmUps });
+const perRequest = (chunks, calls, warmUps) => ({ per: 'request', chunks, calls, warmUps });
 
 const HALF = 0.5;
 const chunk = { measure: 'cpu', loads: [perChunk(2000, 5, 15)], sets: 9, rounds: 18, goal: HALF };
@@ -47,7 +50,35 @@ const registry = { ...call, client: 'registry-text', loads: [perCall(5000, 1, 10
 const startup = { measure: 'startup', peer: AUTO, sets: 1, rounds: 10, goal: HALF };
 const accuracy = { measure: 'accuracy', client: 'openai', streams: 300, chunks: 10, firstMs: 5, gapMs: 2, limit: 1 };
 
+const server = { measure: 'server', client: 'openai-6', concurrency: 32, goal: HALF };
+/** `spans` are those that each request must give, from relay/expected-spans.mjs. */
+const relay = {
+  ...server,
+  peer: OTEL_HTTP_OPENAI,
+  spans: { ours: ['server', 'timed LLM'], peer: ['server', 'fetch', 'LLM'] },
+  loads: [perRequest(SHORT, 512, 8), perRequest(200, 96, 1)],
+  sets: 7,
+  rounds: 6,
+};
+
 export const HEADLINE = {
+  relay,
+  // The peer cannot patch a bundle either, so it runs unbundled, beside a bare server of its own.
+  'relay-bundled': {
+    ...relay,
+    bundled: true,
+    peer: { ...relay.peer, bundled: false },
+    peerBare: { ...BARE, bundled: false },
+    onlyByName: true,
+  },
+  plain: {
+    ...server,
+    peer: OTEL_HTTP,
+    spans: { ours: ['server'], peer: ['server', 'fetch'] },
+    loads: [perRequest(undefined, 1024, 6)],
+    sets: 5,
+    rounds: 9,
+  },
   'chunk/openai': { ...chunk, client: 'openai-6', peer: OTEL_OPENAI },
   'chunk/anthropic': { ...chunk, client: 'anthropic', peer: ANTHROPIC },
   'call/openai': { ...call, client: 'openai-6', peer: OTEL_OPENAI },

@@ -12,7 +12,9 @@ const TraceExport = protobuf
     message Export { repeated Resource resources = 1; }
     message Resource { repeated Scope scopes = 2; }
     message Scope { repeated Span spans = 2; }
-    message Span { bytes parent = 4; fixed64 start = 7; repeated Attribute attributes = 9; repeated Event events = 11; }
+    message Span {
+      bytes parent = 4; int32 kind = 6; fixed64 start = 7; repeated Attribute attributes = 9; repeated Event events = 11;
+    }
     message Event { repeated Attribute attributes = 3; }
     message Attribute { string key = 1; Value value = 2; }
     message Value { oneof kind { int64 whole = 3; double fraction = 4; } }`,
@@ -24,6 +26,8 @@ export function figure({ attributes }, name) {
   const value = attributes.find(({ key }) => key === `gen_ai.stream.${name}`)?.value;
   return value && Number(value[value.kind]);
 }
+
+export const countTraces = (spans) => spans.filter(({ parent }) => parent.length === 0).length;
 
 export async function startSink(scripts) {
   const provider = createProvider(scripts);
@@ -44,6 +48,7 @@ export async function startSink(scripts) {
       // The cloud detectors, on by default in one peer, would call metadata addresses.
       OTEL_NODE_RESOURCE_DETECTORS: 'env,host,os,process,serviceinstance',
     },
+    traceExports: () => received['/v1/traces'].length,
     /** Decodes only now, so that the sink takes little CPU while anything is measured. */
     close() {
       server.close().closeAllConnections();

@@ -16,7 +16,9 @@ function estimate(sets, statistic) {
   return { value, low, high };
 }
 
-const added = (name) => (rounds) => median(rounds.map((round) => round[name] - round.bare));
+/** A peer that runs another build of the app than ours has a bare variant of its own. */
+const baseline = (round, name) => (name === 'peer' && round.peerBare) || round.bare;
+const added = (name) => (rounds) => median(rounds.map((round) => round[name] - baseline(round, name)));
 
 /** What each variant adds to the bare client: the median of the differences within a round. */
 export function summarize(sets) {

@@ -1,13 +1,15 @@
 // What a variant does before its client loads. It may give `settings` for the client, `around` for each call, or `through` for each stream.
 const ignore = () => {};
 
+function register(Instrumentation) {
+  require('@opentelemetry/instrumentation').registerInstrumentations({ instrumentations: [new Instrumentation()] });
+}
+
 module.exports = {
   ...require('./floors.cjs'),
-  otelOpenAi() {
-    const { OpenAIInstrumentation } = require('@opentelemetry/instrumentation-openai');
-    const { registerInstrumentations } = require('@opentelemetry/instrumentation');
-    registerInstrumentations({ instrumentations: [new OpenAIInstrumentation()] });
-  },
+  otelHttp: () => register(require('@opentelemetry/instrumentation-http').HttpInstrumentation),
+  otelUndici: () => register(require('@opentelemetry/instrumentation-undici').UndiciInstrumentation),
+  otelOpenAi: () => register(require('@opentelemetry/instrumentation-openai').OpenAIInstrumentation),
   async aiSdkOtel({ load }) {
     const { OpenTelemetry } = await import('@ai-sdk/otel');
     (await load('ai')).registerTelemetry(new OpenTelemetry());

@@ -12,6 +12,16 @@ const inlined = new Set();
 // Inlined ES modules use this only to make a `require`.
 const REQUIRE_BASE = { 'import.meta.url': '__filename' };
 
+const apiWithLogs = {
+  name: 'api-with-logs',
+  setup(esbuild) {
+    const usesLogs = /node_modules.@opentelemetry.(sdk-node|sdk-logs|instrumentation|otlp-transformer)[\\/]/;
+    esbuild.onResolve({ filter: /^@opentelemetry\/api$/ }, ({ importer }) =>
+      usesLogs.test(importer) ? { path: require.resolve('./api-with-logs.cjs') } : undefined,
+    );
+  },
+};
+
 async function bundle(entry, options) {
   const result = await build({
     entryPoints: [entry],
@@ -68,6 +78,7 @@ function writeNotices() {
 rmSync('dist', { recursive: true, force: true });
 await bundle('src/index.ts', {
   outfile: 'dist/index.js',
+  plugins: [apiWithLogs],
   define: {
     ...REQUIRE_BASE,
     BUNDLED_LOADER_THREAD: await threadSource('src/instrumentation/loader/loader-thread.ts', 'esm'),

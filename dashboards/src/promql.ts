@@ -56,7 +56,7 @@ export function total(instrument: Instrument, slice: Slice): string {
   return increase(metric(instrument) + (instrument.kind === 'histogram' ? '_sum' : ''), slice);
 }
 
-export function samples(histogram: Instrument, slice: Slice): string {
+function samples(histogram: Instrument, slice: Slice): string {
   return increase(`${metric(histogram)}_count`, slice);
 }
 

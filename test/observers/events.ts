@@ -1,5 +1,5 @@
 // Reads what recorder.cjs noted.
-export const ofType = ({ events }, type) => events.filter((event) => event.type === type);
+const ofType = ({ events }, type) => events.filter((event) => event.type === type);
 export const completions = (recording) => ofType(recording, 'llm.completion');
 export const failures = (recording) => ofType(recording, 'llm.failed');
 export const tokens = (recording) => ofType(recording, 'llm.token');

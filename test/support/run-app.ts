@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createServer as createHttp2Server } from 'node:http2';
+import { connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
@@ -51,11 +52,17 @@ async function listen(server) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-/** A loopback port on which nothing listens. */
+/**
+ * A loopback port on which nothing listens. It is the local end of a connection that lasts as long as this process,
+ * so the system gives it to nobody who asks for any port. A server that asks for it by number can still have it.
+ */
 export async function closedPort() {
-  const { url, close } = await startServers();
-  close();
-  return new URL(url).port;
+  const server = createTcpServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const holder = connect({ host: '127.0.0.1', port: server.address().port, localAddress: '127.0.0.1' });
+  const [[peer]] = await Promise.all([once(server, 'connection'), once(holder, 'connect')]);
+  for (const handle of [server, holder, peer]) handle.unref();
+  return String(holder.localPort);
 }
 
 /** Runs `node` with `args(url)`, and gives its output, its exit and all that it exported. */

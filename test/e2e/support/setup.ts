@@ -1,10 +1,16 @@
 // Starts the Collector, Jaeger and Prometheus from the files that users run, apart from any stack of theirs.
 import { randomBytes } from 'node:crypto';
 import { DockerComposeEnvironment, Wait } from 'testcontainers';
-import { closedPort, ROOT } from '../../support/run-app.ts';
+import { ROOT, startServers } from '../../support/run-app.ts';
 import { COMPOSE_FILE, requireDocker, run } from './docker.ts';
 
 const PORT_NAMES = ['OTLP_GRPC', 'OTLP_HTTP', 'HEALTH', 'JAEGER', 'PROMETHEUS'];
+
+async function freePort() {
+  const { url, close } = await startServers();
+  close();
+  return new URL(url).port;
+}
 
 export default async function setup({ provide }) {
   await requireDocker();
@@ -12,7 +18,7 @@ export default async function setup({ provide }) {
 
   // Chosen here, because a port that Docker chose would change when its container restarts.
   const ports = new Set();
-  while (ports.size < PORT_NAMES.length) ports.add(await closedPort());
+  while (ports.size < PORT_NAMES.length) ports.add(await freePort());
   const env = Object.fromEntries([...ports].map((port, index) => [`STACK_${PORT_NAMES[index]}_PORT`, port]));
   const project = `streamscope-e2e-${randomBytes(4).toString('hex')}`;
 

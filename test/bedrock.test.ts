@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { bedrockConverse } from '../src/wire/bedrock.ts';
 import { countsReadFrom, payloadsOf } from './support/any-payload.ts';
 import { ROOT, runApp } from './support/run-app.ts';
+import { scratchDirectory } from './support/scratch.ts';
 import { CANARY } from './support/wires/sse.ts';
 
 const PRICED = 'us.anthropic.claude-sonnet-4-20250514-v1:0';
@@ -127,7 +128,7 @@ describe.each([
 });
 
 test('a minified bundle is measured after patch(), and its events by observeStream', async () => {
-  const bundle = `${ROOT}/node_modules/.cache/bedrock-bundle.cjs`;
+  const bundle = `${scratchDirectory({}, `${ROOT}/.scratch`)}/bedrock-bundle.cjs`;
   const stdin = { contents: "export * from '@aws-sdk/client-bedrock-runtime'", resolveDir: ROOT };
   await build({ stdin, outfile: bundle, bundle: true, minify: true, platform: 'node', mainFields: ['module', 'main'] });
   const run = await runApp(

@@ -1,5 +1,7 @@
 import { build } from 'esbuild';
 import * as fc from 'fast-check';
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { providerOfAiModel } from '../src/wire/providers.ts';
 import { Reading } from '../src/wire/reading.ts';
@@ -8,7 +10,7 @@ import { countsReadFrom, payloadsOf } from './support/any-payload.ts';
 import { ROOT, runApp } from './support/run-app.ts';
 import { CANARY } from './support/wires/sse.ts';
 
-const BUNDLE = `${ROOT}/node_modules/.cache/ai-bundle.mjs`;
+const BUNDLE = `${ROOT}/.scratch/ai-bundle-${randomUUID()}.mjs`;
 const agent = [{ tool: true, texts: [] }, {}];
 const object = { texts: ['{"a"', ':', '1', '}'] };
 const long = { texts: Array(200).fill('word ') };
@@ -108,6 +110,7 @@ beforeAll(async () => {
   const stdin = { contents: "export * from 'ai'", resolveDir: ROOT };
   const banner = { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" };
   await build({ stdin, banner, outfile: BUNDLE, bundle: true, minify: true, platform: 'node', format: 'esm' });
+  return () => rmSync(BUNDLE);
 });
 
 describe.each([

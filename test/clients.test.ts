@@ -19,7 +19,7 @@ describe.each([
 
   beforeAll(async () => {
     [run, control] = await withAndWithout(
-      async ({ connect, read, input, messages, sleep, require }) => {
+      async ({ connect, read, input, messages, sleep, nextTurn, requested, require }) => {
         const { client, stream, whole, textOf } = await connect(input.file, {
           module: input.module,
           settings: { maxRetries: 1 },
@@ -61,13 +61,23 @@ describe.each([
           await read(helper('helper-aborted', { signal: user.signal }), (chunk) => void (textOf(chunk) && user.abort()))
         ).error;
         const controlled = await stream('controller');
-        await read(controlled, (chunk) => void (textOf(chunk) && setTimeout(() => controlled.controller.abort(), 20)));
+        let texts = 0;
+        await read(
+          controlled,
+          (chunk) => void (textOf(chunk) && ++texts === 3 && setImmediate(() => controlled.controller.abort())),
+        );
         await read(stream('left-at-finish'), (chunk) => chunk.choices?.[0]?.finish_reason ?? chunk.delta?.stop_reason);
         await stream('unread');
         void whole('unawaited');
+        await requested('unawaited');
 
-        const early = whole('awaited-late');
+        let headersCame;
+        const headers = new Promise((resolve) => (headersCame = resolve));
+        const settings = { fetch: (...request) => fetch(...request).finally(headersCame) };
+        const early = (await connect(input.file, { module: input.module, settings })).whole('awaited-late');
+        await headers.then(() => nextTurn());
         await whole('awaited-first');
+        // The response lies waiting for at least this long.
         await sleep(300);
         await early;
         const unhandled = new Promise((resolve) =>
@@ -75,7 +85,6 @@ describe.each([
         );
         void whole('refuse');
         seen.unhandled = await unhandled;
-        await sleep(50);
         return seen;
       },
       {
@@ -250,8 +259,9 @@ describe('an odd OpenAI-compatible answer', () => {
           const { client } = await connect('openai', { settings: { fetch: async () => new Response(body) } });
           return client.chat.completions.create({ model, messages, ...request });
         };
+        // Each pull waits too long to count as answered at once, so no pause can make the reader look late.
         async function* frames(...list) {
-          for (const frame of list) yield await sleep(5, Buffer.from(`data: ${JSON.stringify(frame)}\n\n`));
+          for (const frame of list) yield await sleep(20, Buffer.from(`data: ${JSON.stringify(frame)}\n\n`));
         }
         const text = (index, content, finish_reason) => ({ choices: [{ index, delta: { content }, finish_reason }] });
         const twice = { stream: true, n: 2 };

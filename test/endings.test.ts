@@ -27,10 +27,12 @@ const scripts = {
   abort: hang,
   drop: hang,
   exit: hang,
+  // A client discards what it has not yet read when its connection breaks.
+  reset: { fault: 'reset', gated: true },
   'abort-early': { fault: 'silence' },
 };
 
-async function app({ connect, load, require, input, read, sleep, CANARY: secret }) {
+async function app({ connect, load, require, input, read, requested, release, collectUntil, CANARY: secret }) {
   const { file, options, deadUrl, skip } = input;
   const { stream, whole, textOf } = await connect(file, options);
   const events = [];
@@ -48,8 +50,13 @@ async function app({ connect, load, require, input, read, sleep, CANARY: secret 
     return iterator;
   }
 
-  for (const name of ['finish', 'refuse', 'error-frame', 'reset', 'truncate'])
-    await note(name, () => read(stream(name)));
+  for (const name of ['finish', 'refuse', 'error-frame', 'truncate']) await note(name, () => read(stream(name)));
+  await note('reset', () =>
+    read(
+      stream('reset'),
+      afterTexts(3, () => void release('reset')),
+    ),
+  );
   await note('unreachable', async () =>
     read((await connect(file, { ...options, url: deadUrl })).stream('unreachable')),
   );
@@ -69,17 +76,28 @@ async function app({ connect, load, require, input, read, sleep, CANARY: secret 
   await note('abort', () =>
     read(
       stream('abort', late.signal),
-      afterTexts(2, () => void setTimeout(() => late.abort(new Error(secret)), 20)),
+      // The third text is the last to come, so the abort finds the reader waiting.
+      afterTexts(3, () => void setImmediate(() => late.abort(new Error(secret)))),
     ),
   );
   const early = new AbortController();
-  setTimeout(() => early.abort(), 50);
+  void requested('abort-early').then(() => early.abort());
   await note('abort-early', () => read(stream('abort-early', early.signal)));
   seen.whole = typeof (await whole('whole'));
   seen.wholeRefused = await whole('refuse-whole').catch((error) => error.constructor.name);
 
-  if (!skip.includes('drop')) await readPartly('drop');
-  for (let round = 0; round < 5; round++) await sleep(5).then(() => globalThis.gc());
+  if (!skip.includes('drop')) {
+    let isCollected = false;
+    globalThis.finalizers = new FinalizationRegistry(() => (isCollected = true));
+    await readPartly('drop').then((iterator) => globalThis.finalizers.register(iterator));
+    const hasEnded = () => {
+      const { operation_id } = events.find(({ data }) => data.model_id === 'drop');
+      return events.some(
+        (event) => event.operation_id === operation_id && event.event_type === 'llm.operation.cancelled',
+      );
+    };
+    await collectUntil(() => isCollected && (!input.observes || hasEnded()));
+  }
   globalThis.held = await readPartly('exit');
   process.on('exit', () => require('node:fs').writeSync(1, `RESULT ${JSON.stringify({ value: { seen, events } })}\n`));
   process.exit(0);
@@ -101,10 +119,8 @@ describe.each(CLIENTS)('$title', ({ file, options, provider, hasOperation, http2
   });
 
   test('the app and the provider see the same as without the preload', () => {
-    // Whether an early abort beats its request to the provider is a race.
-    const settled = ({ requests }) => requests.filter(({ model }) => model !== 'abort-early');
     expect(run.result.seen).toEqual(control.result.seen);
-    expect(settled(run)).toEqual(settled(control));
+    expect(run.requests).toEqual(control.requests);
     expect(run.stderr).not.toContain('streamscope');
   });
 

@@ -25,7 +25,7 @@ async function endingApp({ connect, read, require, input }) {
     graceful() {
       process.on('SIGTERM', () => {
         console.log(`handled with ${process.listenerCount('SIGTERM')} listener`);
-        setTimeout(() => process.exit(7), 20);
+        setImmediate(() => process.exit(7));
       });
       fromOutside('TERM');
     },
@@ -79,24 +79,24 @@ test.concurrent.for([
 
 test("a graceful shutdown that lets its stream finish is not cut short, and the app's own telemetry arrives", async () => {
   const run = await runApp(
-    async ({ load, connect, read }) => {
+    async ({ load, connect, read, release }) => {
       const { metrics, logs, trace } = await load('@opentelemetry/api');
       metrics.getMeter('app').createCounter('app.jobs').add(2);
       logs.getLogger('app').emit({ body: 'a log record' });
       const lifetime = trace.getTracer('app').startSpan('lifetime');
       process.on('exit', () => lifetime.end());
-      process.on('SIGTERM', () => console.log('draining'));
+      process.on('SIGTERM', () => (console.log('draining'), release('paced')));
       process.on('beforeExit', () => console.log('beforeExit'));
       await read(
         (await connect('openai')).stream('paced'),
         (_, count) => void (count === 2 && process.kill(process.pid, 'SIGTERM')),
       );
     },
-    { scripts: { paced: { gapMs: 20 } } },
+    { scripts: { paced: { gated: true } } },
   );
   expect(run.stdout.replace(/RESULT.*\n/, '')).toBe('draining\nbeforeExit\n');
   expect(reasonsOf(run)).toEqual({ paced: 'finished' });
-  expect([run.sum('app.jobs'), run.spans[0].name]).toEqual([2, 'lifetime']);
+  expect([run.sum('app.jobs'), run.spans.map(({ name }) => name).toSorted()]).toEqual([2, ['chat paced', 'lifetime']]);
   expect(run.exports.find(({ url }) => url.endsWith('/logs')).body).toContain('a log record');
 });
 

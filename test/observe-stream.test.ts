@@ -5,7 +5,7 @@ let run;
 const attributesOf = (model) => run.callsTo(model).map(({ attributes }) => attributes);
 
 beforeAll(async () => {
-  run = await runApp(async ({ load, connect, read, sleep }) => {
+  run = await runApp(async ({ load, connect, read, nextTurn, until }) => {
     const { observeStream, start } = await load('streamscope');
     const openai = await connect('openai');
     const seen = {};
@@ -42,10 +42,10 @@ beforeAll(async () => {
     );
     const web = observeStream(source, { model: 'web' });
     const reader = web.getReader();
-    await sleep(5);
-    seen.web = [web.constructor.name, pulls, (await reader.read()).value, await sleep(5).then(() => pulls)];
+    await nextTurn();
+    seen.web = [web.constructor.name, pulls, (await reader.read()).value, await nextTurn().then(() => pulls)];
     const stalled = reader.read();
-    await sleep(5);
+    await until(() => pulls === 2);
     await reader.cancel('enough');
     await stalled;
 

@@ -42,11 +42,12 @@ describe('over the OpenAI adapter', () => {
     invalid: { texts: [`{"${CANARY}":1}`] },
     'gpt-4o-mini': [{ tool: true, texts: [] }, {}],
     unauthorised: { status: 401 },
+    reset: { fault: 'reset', gated: true },
   };
 
   beforeAll(async () => {
     run = await runApp(
-      async ({ load, connect, read }) => {
+      async ({ load, connect, read, requested, release, withManualTimeout }) => {
         const { addSink, createCollectingSink } = await load('streamscope');
         const { z } = await load('zod');
         const { withObservabilityContext } = await load('@llm-ports/core');
@@ -85,7 +86,8 @@ describe('over the OpenAI adapter', () => {
           chatLeftAtFinish: () => read(port('a').streamChat(request), ({ type }) => type === 'step-finish'),
           walk: () => read(port('down', 'a').streamText(request)),
           exhausted: () => read(port('down', 'unauthorised').streamText(request)),
-          midStream: () => read(port('reset', 'a').streamText(request)),
+          midStream: () =>
+            read(port('reset', 'a').streamText(request), (_, count) => void (count === 1 && release('reset'))),
           forced: () => read(port('down', 'a').streamText({ ...request, forceProviderAlias: 'a' })),
           unpulled: async () => void (await port('a').streamText(request).return()),
           unrouted: () => read(port('a').streamText({ ...request, taskType: 'other' })),
@@ -97,8 +99,11 @@ describe('over the OpenAI adapter', () => {
             registryOf('text-embedding-3-small')
               .getEmbeddingsPort()
               .generateEmbeddings({ taskType: 'briefing', inputs: ['a'] }),
-          timeout: async () =>
-            (await withSettings({ perAttemptTimeoutMs: 1500 }, 'silence', 'a')).generateText(request),
+          timeout: () =>
+            withManualTimeout(async (perAttemptTimeoutMs, expire) => {
+              void requested('silence').then(expire);
+              return (await withSettings({ perAttemptTimeoutMs }, 'silence', 'a')).generateText(request);
+            }),
           session: () => read(registryOf('a').openCostSession({ budgetUSD: 1 }).getPort().streamText(request)),
           ownIds: () =>
             read(

@@ -37,7 +37,7 @@ const scripts = {
 };
 
 /** All that works through the hooks alone, and so in a bundle too. */
-async function hookedApp({ connect, load, input, read, sleep, CANARY: secret }) {
+async function hookedApp({ connect, load, input, read, sleep, collectUntil, CANARY: secret }) {
   const { ai, openai, request, stream, whole } = await connect('vercel-ai', { module: input });
   const { addSink, observe, withInvocation, drain, LlmTokenEvent, LlmStreamInstrumentation } =
     await load('streamscope');
@@ -90,7 +90,7 @@ async function hookedApp({ connect, load, input, read, sleep, CANARY: secret }) 
 
   await (async () => void (await stream('dropped', new AbortController().signal).getReader().read()))();
   const isDropped = () => events.some(({ event_type }) => event_type === 'llm.operation.cancelled');
-  for (let round = 0; round < 200 && !isDropped(); round++) await sleep(10).then(() => globalThis.gc());
+  await collectUntil(isDropped);
 
   new LlmStreamInstrumentation().disable();
   await whole('disabled');
@@ -235,7 +235,7 @@ describe.each([
 });
 
 /** All that needs the library's functions to be wrapped. */
-async function wrappedApp({ connect, load, input, read, sleep }) {
+async function wrappedApp({ connect, load, input, read, sleep, nextTurn, withManualTimeout }) {
   const { ai, openai, request } = await connect('vercel-ai', { module: input });
   const schema = ai.jsonSchema({ type: 'object' });
 
@@ -256,12 +256,17 @@ async function wrappedApp({ connect, load, input, read, sleep }) {
 
   const resumed = ai.streamText(request('resumed'));
   await read(resumed.textStream, () => true);
-  await sleep(20);
+  await nextTurn();
   await resumed.text;
   const shared = ai.streamText(request('shared'));
   await Promise.all([shared.consumeStream(), read(shared.textStream, () => true)]);
   await read(ai.streamText(request('response-cancelled')).toTextStreamResponse().body, () => true);
-  await read(ai.streamText(request('timed-out', { timeout: 200 })).textStream);
+  await withManualTimeout((timeout, expire) =>
+    read(
+      ai.streamText(request('timed-out', { timeout })).textStream,
+      (_, count) => void (count === 3 && setImmediate(expire)),
+    ),
+  );
   await read(ai.streamObject(request('object-cut', { schema })).partialObjectStream);
   await read(ai.streamObject(request('object-left', { schema })).partialObjectStream, () => true);
   const lowMemory = ai.experimental_streamTextLowMemory;

@@ -15,14 +15,14 @@ const STATUSES = {
   500: 'provider_unavailable',
 };
 const scripts = {
-  slow: { gapMs: 20 },
+  unfinished: { gated: true },
   silent: { usage: null },
   tooled: { tool: true, texts: [] },
   ...Object.fromEntries(Object.keys(STATUSES).map((status) => [`status-${status}`, { status: Number(status) }])),
 };
 
 async function app(tools) {
-  const { connect, require, read, input } = tools;
+  const { connect, require, read, release, input } = tools;
   const { record, withNode, observeStream } = await require('../observers/recorder.cjs')(tools);
   const seen = {};
   for (const { title, file, options } of input.clients) {
@@ -33,8 +33,10 @@ async function app(tools) {
       streamed: await inNode(async () => void (await read(stream('fine')))),
       refused: await inNode(() => whole('refuse')),
       // `ai` reads on after a `break`, so its outcome comes later: see vercel-ai.test.ts.
-      left: file !== 'vercel-ai' && (await inNode(async () => void (await read(stream('slow'), textOf)))),
+      left: file !== 'vercel-ai' && (await inNode(async () => void (await read(stream('unfinished'), textOf)))),
     };
+    // Some clients keep the connection of a stream that was left, which would hold the process.
+    if (seen[title].left) await release('unfinished');
   }
 
   const { stream, whole } = await connect('openai');

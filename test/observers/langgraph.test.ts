@@ -9,7 +9,7 @@ const scripts = { flaky: [{ status: 503 }, { status: 503 }, {}], 'flaky-inside':
 const env = { LANGSMITH_TRACING: 'false', LANGCHAIN_TRACING_V2: 'false' };
 
 async function app(tools) {
-  const { load, require, url, input, read, until, CANARY: secret } = tools;
+  const { load, require, url, input, read, until, nextTurn, withManualTimeout, CANARY: secret } = tools;
   const { StateGraph, Annotation, Send, Command, MemorySaver, START, interrupt, entrypoint, task } = await load(
     input.module,
   );
@@ -105,9 +105,11 @@ async function app(tools) {
         .catch((error) => error.name),
     );
     await note('stopped', () =>
-      row({ slow: [never, { timeout: 60_000 }] })
-        .invoke({}, { signal: AbortSignal.timeout(200) })
-        .catch(() => {}),
+      withManualTimeout((ms, expire) =>
+        row({ slow: [() => (setImmediate(expire), never()), { timeout: 600_000 }] })
+          .invoke({}, { signal: AbortSignal.timeout(ms) })
+          .catch(() => {}),
+      ),
     );
   }
 
@@ -116,24 +118,31 @@ async function app(tools) {
   await note('aborted', () => row({ aborts }, { name: 'aborted' }).invoke({}, { signal: controller.signal }));
 
   if (!input.isPatched) return seen;
+  const { trace } = await load('@opentelemetry/api');
   const ended = new Set();
   observe((event) => ended.add(`${event.session_id} ${event.node_name}`), { phases: ['completed'] });
   for (const name of ['left', 'dropped', 'left events']) {
     let hasStarted = false;
     const last = async () => ((hasStarted = true), await until(() => ended.has(name)), {});
-    const graph = row({ first: () => ({}), last }, { name });
+    let graphSpan;
+    const graph = new StateGraph(State)
+      .addNode({ first: () => ({}), last })
+      // This edge is in no node, so it runs under the span of the graph.
+      .addConditionalEdges(START, () => ((graphSpan = trace.getActiveSpan()), 'first'))
+      .addEdge('first', 'last')
+      .compile({ name });
     const config = { configurable: { thread_id: name } };
     const stream =
       name === 'left events' ? graph.streamEvents({}, { ...config, version: 'v2' }) : await graph.stream({}, config);
     await until(() => hasStarted);
-    const leaving = name !== 'dropped' && read(stream, () => true);
-    await tools.sleep(5);
+    let isLeft = name === 'dropped';
+    const leaving = isLeft || read(stream, () => (isLeft = true));
+    await until(() => isLeft).then(() => nextTurn());
     ended.add(name);
     await leaving;
-    await until(() => ended.has(`${name} last`));
+    await until(() => ended.has(`${name} last`) && !graphSpan.isRecording());
   }
   // From here on, any span that is still open would be ended by the exit, after this one.
-  await tools.sleep(50);
   withNode('end of the app', () => {});
   return seen;
 }

@@ -109,5 +109,6 @@ test('order and scope hold over random nestings that run at once', async () => {
       expect(check(events, programs[id], 'p', OUTERMOST)).toHaveLength(events.length);
     }
   });
-  await fc.assert(property, { numRuns: 2, interruptAfterTimeLimit: 55_000, markInterruptAsFailure: true });
+  // The limit is there to report a failure that is still shrinking before the test times out.
+  await fc.assert(property, { numRuns: 2, interruptAfterTimeLimit: 110_000, markInterruptAsFailure: true });
 });

@@ -4,7 +4,7 @@ import { CANARY } from '../support/wires/sse.ts';
 import { completions, nodeEnds, outline, tokens } from './events.ts';
 
 async function app(tools) {
-  const { connect, require, read, until, CANARY: secret } = tools;
+  const { connect, require, read, collectUntil, CANARY: secret } = tools;
   const api = await require('../observers/recorder.cjs')(tools);
   const { record, withInvocation, withNode, fanOut, parallel, setInvocationMetadata, getInvocationMetadata } = api;
   const { whole, stream } = await connect('openai');
@@ -79,7 +79,7 @@ async function app(tools) {
   let hasEnded = false;
   api.observe((event) => (hasEnded ||= event.node_name === 'forgotten'), { phases: ['completed'] });
   void withNode('forgotten', () => new Promise(() => {}));
-  await until(() => (globalThis.gc(), hasEnded));
+  await collectUntil(() => hasEnded);
   return seen;
 }
 

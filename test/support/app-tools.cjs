@@ -1,5 +1,5 @@
 // What a test's app is given, in the child process.
-const { setTimeout: sleep } = require('node:timers/promises');
+const { setImmediate: nextTurn, setTimeout: sleep } = require('node:timers/promises');
 const { runInThisContext } = require('node:vm');
 
 const CANARY = 'canary-51c9';
@@ -20,6 +20,34 @@ async function read(stream, each) {
 
 async function until(condition) {
   while (!(await condition())) await sleep(5);
+}
+
+/** Collects garbage until `condition` holds. Needs --expose-gc. */
+const collectUntil = (condition) => until(() => (globalThis.gc(), condition()));
+
+/** Runs `work(ms, expire)`. A library that is given `ms` as its timeout times out when `expire` is called, and no sooner. */
+async function withManualTimeout(work) {
+  const ms = 987_654;
+  const { setTimeout } = globalThis;
+  const { timeout } = AbortSignal;
+  const pending = [];
+  globalThis.setTimeout = (callback, delay, ...args) => {
+    const timer = setTimeout(callback, delay, ...args);
+    if (delay === ms) pending.push(() => (clearTimeout(timer), callback(...args)));
+    return timer;
+  };
+  AbortSignal.timeout = (delay) => {
+    if (delay !== ms) return timeout.call(AbortSignal, delay);
+    const controller = new AbortController();
+    pending.push(() => controller.abort(new DOMException('The operation was aborted due to timeout', 'TimeoutError')));
+    return controller.signal;
+  };
+  try {
+    return await work(ms, () => pending.splice(0).forEach((fire) => fire()));
+  } finally {
+    globalThis.setTimeout = setTimeout;
+    AbortSignal.timeout = timeout;
+  }
 }
 
 /** The heap and buffers that survive collection. Needs --expose-gc. */
@@ -45,9 +73,16 @@ function replayingFetch() {
 }
 
 module.exports = async function main(load) {
-  const { url, input } = JSON.parse(process.argv[3]);
+  const { url, controlUrl, input } = JSON.parse(process.argv[3]);
   const messages = [{ role: 'user', content: `say ${CANARY}` }];
   const tools = { load, require, url, input, CANARY, messages, sleep, read, until, heldBytes, replayingFetch };
+  Object.assign(tools, { nextTurn, collectUntil, withManualTimeout });
+  const control = (name) => async (model) =>
+    void (await fetch(`${controlUrl}/${name}`, { method: 'POST', body: model }));
+  /** Waits until the provider has had a request for a model. */
+  tools.requested = control('requested');
+  /** Lets a model's `gated` stream go on. */
+  tools.release = control('release');
   /** One of the clients in clients/, as `{ stream(model, signal), whole(model, signal), textOf(chunk), client }`. */
   tools.connect = (name, options) => require(`./clients/${name}.cjs`)({ ...tools, ...options });
   const value = await runInThisContext(`(${process.argv[2]})`)(tools);

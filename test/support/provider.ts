@@ -1,4 +1,5 @@
 // A scripted LLM provider. The model that a request names picks its script.
+import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { anthropic } from './wires/anthropic.ts';
 import { bedrock } from './wires/bedrock.ts';
@@ -14,6 +15,7 @@ const CHUNKS_BEFORE_FAULT = 3;
  * A script is one turn, or a list of turns for the model's successive requests (the last one repeats).
  * A turn may set `texts`, `think`, `tool`, `usage` (null for none), `served`, `status`, `firstMs`, `gapMs`,
  * or a `fault` that strikes after three texts: `truncate`, `reset`, `error-frame` or `hang`; `silence` never answers.
+ * A `gated` stream stops after three texts, before any fault, until the app releases it.
  */
 const SCRIPTS = {
   refuse: { status: 400 },
@@ -27,8 +29,33 @@ const DEFAULT_TURN = { texts: Array(5).fill(`${CANARY} `), usage: { input: 7, ou
 export function createProvider(scripts = {}) {
   const requests = [];
   const turnsTaken = new Map();
+  const gates = [];
+  const changes = new EventEmitter().setMaxListeners(0);
+
+  async function until(condition) {
+    while (!condition()) await once(changes, 'change');
+  }
+
+  function waitAtGate(model) {
+    return new Promise((open) => {
+      gates.push({ model, open });
+      changes.emit('change');
+    });
+  }
+
+  /** What an app can ask for at `/control/<name>`, with a model as the body. It is answered when that is done. */
+  const controls = {
+    requested: (model) => until(() => turnsTaken.has(model)),
+    async release(model) {
+      const position = () => gates.findIndex((gate) => gate.model === model);
+      await until(() => position() >= 0);
+      gates.splice(position(), 1)[0].open();
+    },
+  };
 
   async function serve(request, body, response) {
+    const [, control] = request.url.split('/control/');
+    if (control) return controls[control](body).then(() => response.writeHead(204).end());
     const wire = WIRES.find(({ matches }) => matches(request.url));
     if (!wire) return response.writeHead(404).end();
     const json = JSON.parse(body);
@@ -37,6 +64,7 @@ export function createProvider(scripts = {}) {
     const turns = [scripts[model] ?? SCRIPTS[model] ?? {}].flat();
     const taken = turnsTaken.get(model) ?? 0;
     turnsTaken.set(model, taken + 1);
+    changes.emit('change');
     const turn = { ...DEFAULT_TURN, ...turns[Math.min(taken, turns.length - 1)] };
 
     if (turn.fault === 'silence') return;
@@ -47,18 +75,22 @@ export function createProvider(scripts = {}) {
         .writeHead(turn.status, { 'content-type': 'application/json', 'retry-after-ms': '1' })
         .end(JSON.stringify({ error }));
     }
-    if (wire.isStreamed?.(request.url) ?? json.stream) return stream(wire, turn, response);
+    if (wire.isStreamed?.(request.url) ?? json.stream) return stream(wire, turn, response, () => waitAtGate(model));
     response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(wire.whole(turn, json)));
   }
   return { serve, requests };
 }
 
-async function stream(wire, turn, response) {
+async function stream(wire, turn, response, waitAtGate) {
   response.writeHead(200, { 'content-type': wire.contentType ?? 'text/event-stream' }).write(wire.open(turn));
   if (turn.firstMs) await sleep(turn.firstMs);
   if (turn.think) response.write(wire.think(turn));
   for (const [index, text] of turn.texts.entries()) {
-    if (turn.fault && index === CHUNKS_BEFORE_FAULT) return strike(wire, turn, response);
+    if ((turn.gated || turn.fault) && index === CHUNKS_BEFORE_FAULT) {
+      if (wire.ping) response.write(wire.ping);
+      if (turn.gated) await waitAtGate();
+      if (turn.fault) return strike(wire, turn, response);
+    }
     if (turn.gapMs && index > 0) await sleep(turn.gapMs);
     response.write(wire.text(turn, text));
   }

@@ -31,6 +31,7 @@ export async function startServers({ scripts, collect, http2 } = {}) {
   const url = await listen(server);
   return {
     url: http2Server ? await listen(http2Server) : url,
+    controlUrl: `${url}/control`,
     exports,
     requests: provider.requests,
     env: {
@@ -65,7 +66,7 @@ export async function closedPort() {
   return String(holder.localPort);
 }
 
-/** Runs `node` with `args(url)`, and gives its output, its exit and all that it exported. */
+/** Runs `node` with `args(url, controlUrl)`, and gives its output, its exit and all that it exported. */
 export async function runNode(
   args,
   { env, cwd = ROOT, command = process.execPath, timeout = 100_000, ...serving } = {},
@@ -73,7 +74,7 @@ export async function runNode(
   const servers = await startServers(serving);
   const options = { cwd, env: { ...servers.env, ...env }, timeout, killSignal: 'SIGKILL', maxBuffer: 2 ** 28 };
   const [error, stdout, stderr] = await new Promise((resolve) =>
-    execFile(command, args(servers.url), options, (...outcome) => resolve(outcome)),
+    execFile(command, args(servers.url, servers.controlUrl), options, (...outcome) => resolve(outcome)),
   );
   servers.close();
   const { exports, requests, url } = servers;
@@ -98,7 +99,10 @@ export async function runApp(
 ) {
   const entry = join(import.meta.dirname, format === 'esm' ? 'app.mjs' : 'app.cjs');
   const flags = [...nodeArgs, ...preload.flatMap((name) => ['--require', name])];
-  const run = await runNode((url) => [...flags, entry, String(app), JSON.stringify({ url, input })], options);
+  const run = await runNode(
+    (url, controlUrl) => [...flags, entry, String(app), JSON.stringify({ url, controlUrl, input })],
+    options,
+  );
   if (run.exit !== 0 && !mayFail) throw new Error(`the app exited with ${run.exit}:\n${run.stderr}`);
   const line = RESULT_LINE.exec(run.stdout);
   return { ...run, result: line ? JSON.parse(line[1]).value : undefined };

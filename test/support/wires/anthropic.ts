@@ -25,6 +25,8 @@ export const anthropic = {
       index: 1,
       delta: { type: 'input_json_delta', partial_json: JSON.stringify(TOOL_ARGUMENTS) },
     }),
+  // Old clients hold each event back until more bytes come.
+  ping: named({ type: 'ping' }),
   error: () => named({ type: 'error', error: { type: 'overloaded_error', message: `cannot go on with ${CANARY}` } }),
   close: (turn) =>
     named({ type: 'content_block_stop', index: turn.tool ? 1 : 0 }) +

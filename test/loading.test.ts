@@ -110,14 +110,15 @@ describe('a client newer than we know', () => {
 });
 
 describe("beside an app's own SDK", () => {
-  async function ownSdkApp({ load, connect, read, input }) {
+  async function ownSdkApp({ load, connect, read, input, withSteadyClock }) {
     const { NodeSDK } = await load('@opentelemetry/sdk-node');
     const { LlmStreamInstrumentation, flush } = await load('streamscope');
     const instrumentation = input.usesClass ? new LlmStreamInstrumentation({ streamChunkCapture: 'full' }) : undefined;
     const sdk = new NodeSDK({ instrumentations: instrumentation ? [instrumentation] : [], autoDetectResources: false });
     sdk.start();
     const { port, request } = await connect('registry');
-    await read(port('down', 'gpt-4o').streamText(request));
+    // So that every timing histogram has a sample.
+    await withSteadyClock(() => read(port('down', 'gpt-4o').streamText(request)));
     const anthropic = await connect('anthropic');
     await read(anthropic.client.messages.stream({ model: 'claude', messages: request.messages, max_tokens: 9 }));
     if (instrumentation) {
@@ -129,7 +130,7 @@ describe("beside an app's own SDK", () => {
     }
     await (input.usesClass ? sdk.shutdown() : flush());
   }
-  const scripts = { 'gpt-4o': { firstMs: 50, texts: Array(200).fill('x'), usage: { input: 9, output: 9, cached: 2 } } };
+  const scripts = { 'gpt-4o': { texts: Array(200).fill('x'), usage: { input: 9, output: 9, cached: 2 } } };
   const metricNames = (run) => [...new Set(run.metrics.map(({ name }) => name))].toSorted();
 
   test('streamscope/instrument gives the same spans and metrics as our SDK', async () => {

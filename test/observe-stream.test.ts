@@ -5,7 +5,7 @@ let run;
 const attributesOf = (model) => run.callsTo(model).map(({ attributes }) => attributes);
 
 beforeAll(async () => {
-  run = await runApp(async ({ load, connect, read, nextTurn, until }) => {
+  run = await runApp(async ({ load, connect, read, nextTurn, until, withSteadyClock }) => {
     const { observeStream, start } = await load('streamscope');
     const openai = await connect('openai');
     const seen = {};
@@ -16,7 +16,9 @@ beforeAll(async () => {
       for await (const chunk of await stream()) yield openai.textOf(chunk) ?? '';
     }
 
-    seen.plain = await read(observeStream(from('a', '', 'bc'), { provider: 'own', model: 'plain', taskType: 'demo' }));
+    seen.plain = await withSteadyClock(() =>
+      read(observeStream(from('a', '', 'bc'), { provider: 'own', model: 'plain', taskType: 'demo' })),
+    );
     const readChunk = ({ word, tokens }) => ({
       text: word,
       finishReason: tokens && 'stop',

@@ -37,7 +37,7 @@ const scripts = {
 };
 
 /** All that works through the hooks alone, and so in a bundle too. */
-async function hookedApp({ connect, load, input, read, sleep, collectUntil, CANARY: secret }) {
+async function hookedApp({ connect, load, input, read, collectUntil, withSteadyClock, CANARY: secret }) {
   const { ai, openai, request, stream, whole } = await connect('vercel-ai', { module: input });
   const { addSink, observe, withInvocation, drain, LlmTokenEvent, LlmStreamInstrumentation } =
     await load('streamscope');
@@ -70,7 +70,7 @@ async function hookedApp({ connect, load, input, read, sleep, collectUntil, CANA
   await read(ai.streamText(request('limit-once', { maxRetries: 1 })).textStream);
   await read(stream('priced'));
   await read(stream('truncate'));
-  await read(stream('slow'), () => sleep(10));
+  await withSteadyClock((pass) => read(stream('slow'), () => pass(10)));
   const hidden = { recordInputs: false, recordOutputs: false };
   await read(ai.streamText(request('hidden', { telemetry: hidden })).textStream);
   await ai.generateText(request('opted-out', { telemetry: { isEnabled: false } }));
@@ -235,7 +235,7 @@ describe.each([
 });
 
 /** All that needs the library's functions to be wrapped. */
-async function wrappedApp({ connect, load, input, read, sleep, nextTurn, withManualTimeout }) {
+async function wrappedApp({ connect, load, input, read, nextTurn, withManualTimeout, withSteadyClock }) {
   const { ai, openai, request } = await connect('vercel-ai', { module: input });
   const schema = ai.jsonSchema({ type: 'object' });
 
@@ -247,8 +247,10 @@ async function wrappedApp({ connect, load, input, read, sleep, nextTurn, withMan
     (await new ai.ToolLoopAgent({ model: openai.chat('agent-class'), tools }).stream({ prompt: 'hi' })).textStream,
   );
 
-  const slowTool = { weather: { inputSchema: schema, execute: () => sleep(300) } };
-  await read(ai.streamText(request('slow-tool', { tools: slowTool, stopWhen: ai.isStepCount(3) })).textStream);
+  await withSteadyClock((pass) => {
+    const slowTool = { weather: { inputSchema: schema, execute: () => pass(300) } };
+    return read(ai.streamText(request('slow-tool', { tools: slowTool, stopWhen: ai.isStepCount(3) })).textStream);
+  });
   await ai.generateText(request('not-json', { output: ai.Output.object({ schema }) })).catch(() => {});
   await ai.generateText(request('object', { output: ai.Output.object({ schema }) }));
   const { observeStream } = await load('streamscope');

@@ -1,4 +1,5 @@
 // What a test's app is given, in the child process.
+const { performance } = require('node:perf_hooks');
 const { setImmediate: nextTurn, setTimeout: sleep } = require('node:timers/promises');
 const { runInThisContext } = require('node:vm');
 
@@ -50,6 +51,26 @@ async function withManualTimeout(work) {
   }
 }
 
+/**
+ * Runs `work(pass)` on a clock that no pause of the process can move, for figures that a pause rightly changes.
+ * Each reading takes it on by a tick, and `await pass(ms)` by that much. It never gets ahead of the real clock.
+ */
+async function withSteadyClock(work) {
+  const TICK_MS = 0.01;
+  const realNow = performance.now.bind(performance);
+  const realDateNow = Date.now;
+  let time = realNow();
+  const advance = (ms) => (time = Math.min(time + ms, realNow()));
+  performance.now = () => advance(TICK_MS);
+  Date.now = () => Math.floor(performance.timeOrigin + time);
+  try {
+    return await work((ms) => sleep(ms).then(() => void advance(ms)));
+  } finally {
+    delete performance.now;
+    Date.now = realDateNow;
+  }
+}
+
 /** The heap and buffers that survive collection. Needs --expose-gc. */
 async function heldBytes() {
   for (let round = 0; round < 4; round++) await sleep(20).then(() => globalThis.gc());
@@ -76,7 +97,7 @@ module.exports = async function main(load) {
   const { url, controlUrl, input } = JSON.parse(process.argv[3]);
   const messages = [{ role: 'user', content: `say ${CANARY}` }];
   const tools = { load, require, url, input, CANARY, messages, sleep, read, until, heldBytes, replayingFetch };
-  Object.assign(tools, { nextTurn, collectUntil, withManualTimeout });
+  Object.assign(tools, { nextTurn, collectUntil, withManualTimeout, withSteadyClock });
   const control = (name) => async (model) =>
     void (await fetch(`${controlUrl}/${name}`, { method: 'POST', body: model }));
   /** Waits until the provider has had a request for a model. */

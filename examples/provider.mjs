@@ -9,7 +9,7 @@ const ANSWER =
 const WORDS = ANSWER.split(/(?<= )/);
 const USAGE = { prompt_tokens: 24, completion_tokens: WORDS.length, total_tokens: 24 + WORDS.length };
 
-/** A prompt that mentions a stall gets one, and any path under /down fails. */
+/** A prompt that mentions a stall gets one, one that mentions a cancellation never ends, and any path under /down fails. */
 async function answer(request, response) {
   const { model, messages, stream } = await json(request);
   const send = (status, body) =>
@@ -25,7 +25,8 @@ async function answer(request, response) {
     });
 
   const frame = (fields) => response.write(`data: ${JSON.stringify({ ...head, ...fields })}\n\n`);
-  const stallsAt = JSON.stringify(messages).includes('stall') ? 12 : -1;
+  const prompt = JSON.stringify(messages);
+  const stallsAt = prompt.includes('stall') ? 12 : -1;
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   frame({ choices: [{ index: 0, delta: { role: 'assistant' } }] });
   await sleep(150);
@@ -34,6 +35,7 @@ async function answer(request, response) {
     if (response.destroyed) return;
     frame({ choices: [{ index: 0, delta: { content } }] });
   }
+  if (prompt.includes('cancellation')) return;
   frame({ choices: [{ index: 0, delta: {}, finish_reason: 'stop' }] });
   frame({ choices: [], usage: USAGE });
   response.end('data: [DONE]\n\n');

@@ -22,7 +22,7 @@ export class ClientWitness implements Witness, Watcher {
 
   /** `transport` is the client's object that sends the requests, and that later finds this witness. */
   constructor(
-    private readonly transport: object,
+    readonly transport: object,
     request: CallRequest,
     body: unknown,
   ) {

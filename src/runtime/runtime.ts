@@ -88,8 +88,9 @@ class Runtime implements Host {
       );
     }
     // Required here, so that an app with its own SDK never runs ours.
-    const load = (): typeof import('../sdk/sdk.ts') => require('../sdk/sdk.ts');
-    this.sdk = guarded('starting the SDK', () => load().startSdk(this.destination));
+    this.sdk = guarded('starting the SDK', () =>
+      (require('../sdk/sdk.ts') as typeof import('../sdk/sdk.ts')).startSdk(this.destination),
+    );
   }
 
   /** Takes out all that was installed, newest first, and forgets the options. */

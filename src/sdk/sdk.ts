@@ -98,7 +98,7 @@ export function startSdk(destination: Destination): RunningSdk {
   host.installed(() => {
     isShutDown = true;
     process.off('beforeExit', emptyAll);
-    for (const name of ['trace', 'metrics', 'logs', 'context', 'propagation'] as const) api[name]?.disable();
+    for (const global of [api.trace, api.metrics, api.logs, api.context, api.propagation]) global?.disable();
     sdk.shutdown().catch(() => {});
   });
   return { flush: () => emptyAll().then(() => outbox.flush(host.settings.exitTimeoutMs)) };

@@ -1,6 +1,6 @@
-// oxlint-disable-next-line typescript/no-explicit-any -- the methods of other libraries, whose types we do not import
 import type { Undo } from './installations.ts';
 
+// oxlint-disable-next-line typescript/no-explicit-any -- the methods of other libraries, whose types we do not import
 export type Method = (this: any, ...args: any[]) => any;
 
 /** Sets a method without making it show up in `Object.keys` or a logged object. */

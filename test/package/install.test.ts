@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { ROOT, runNode } from '../support/run-app.ts';
+import { closedPort, ROOT, runNode } from '../support/run-app.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
@@ -165,6 +165,21 @@ test.for([
   const run = await runIn(cwd, flags, { OTEL_METRICS_EXPORTER: 'otlp' });
   expect([summaryOf(run), run.stderr]).toEqual([INSTRUMENTED, '']);
   expect(run.calls[0].parentId).toBe(run.spans.find(({ name }) => name === 'request').id);
+});
+
+test('streamscope/register works on the oldest API that it takes', async () => {
+  const cwd = scratchDirectory(APP);
+  install(cwd, '--save-exact', `${API}@1.9.0`, OPENAI);
+  install(cwd, tarball);
+  expect(apisIn(cwd)).toEqual([`${API} 1.9.0`]);
+  const run = await runIn(cwd, REGISTER);
+  expect([summaryOf(run), run.stderr]).toEqual([INSTRUMENTED, '']);
+  // No gRPC server listens there, so being refused shows that the exporters could be loaded.
+  const grpc = {
+    OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc',
+    OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${await closedPort()}`,
+  };
+  expect((await runIn(cwd, REGISTER, grpc)).stderr).toMatch(/^streamscope: cannot send traces .*gRPC status 14/);
 });
 
 test('beside auto-instrumentations-node, in either order, our spans arrive and one line says whose SDK has them', async () => {

@@ -14,7 +14,7 @@ export const ROOT = join(import.meta.dirname, '../..');
 const RESULT_LINE = /^RESULT (.*)\n/m;
 
 /** `collect(request, response, body)` may answer an export itself, and then returns true. With `http2`, the provider speaks only that. */
-export async function startServers({ scripts, collect, http2 } = {}) {
+async function startServers({ scripts, collect, http2 } = {}) {
   const provider = createProvider(scripts);
   const exports = [];
   async function serve(request, response) {

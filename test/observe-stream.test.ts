@@ -84,6 +84,13 @@ beforeAll(async () => {
       });
     }
 
+    async function* givingUp() {
+      const own = new AbortController();
+      for await (const chunk of await openai.stream('hang', own.signal)) if (openai.textOf(chunk)) yield own.abort();
+      throw new RangeError('too slow');
+    }
+    await read(observeStream(givingUp(), { taskType: 'gives-up' }));
+
     let breaking;
     const broken = observeStream(new ReadableStream({ start: (controller) => (breaking = controller).enqueue('a') }), {
       model: 'broken',
@@ -167,6 +174,11 @@ test.each(['frames', 'client', 'view', 'helper', 'eager helper', 'registry'])(
 test('an error reaches the reader and the span without a read', () => {
   expect(run.result.closedWith).toBe('RangeError');
   expect(attributesOf('broken')).toMatchObject([{ 'error.type': 'RangeError' }]);
+});
+
+test('a source that aborts its own call and then throws has failed, and was not cancelled', () => {
+  const operation = run.operations.find(({ attributes }) => attributes['gen_ai.task_type'] === 'gives-up');
+  expect(operation.attributes['error.type']).toBe('RangeError');
 });
 
 test('it measures nothing once the instrumentation is disabled', () => {

@@ -22,37 +22,70 @@ test('getConfig() reports the options in force, which setConfig() replaces and a
   expect(modelsOf(run.calls.filter(({ attributes }) => attributes['gen_ai.input.messages']))).toEqual(['captured']);
 });
 
-test("disable() takes the patches out until enable(), and leaves another library's wrapper in place", async () => {
-  const run = await runApp(
-    async ({ load, connect }) => {
-      const { OpenAI } = await load('openai');
-      const { prototype } = OpenAI.Chat.Completions;
-      const original = prototype.create;
-      const { LlmStreamInstrumentation, start } = await load('streamscope');
-      const { whole } = await connect('openai');
-      const instrumentation = start();
-      instrumentation.disable();
-      const seen = { isRestored: prototype.create === original, theirCalls: 0 };
-      seen.isEnabled = [new LlmStreamInstrumentation().isEnabled(), start().isEnabled()];
-      await whole('disabled');
-      instrumentation.enable();
-      await whole('enabled');
+test('only enable() undoes disable(), and it reaches a method that was bound meanwhile', async () => {
+  const run = await runApp(async ({ load, connect, messages }) => {
+    const { LlmStreamInstrumentation, start } = await load('streamscope');
+    const { completions } = (await connect('openai')).client.chat;
+    const instrumentation = start();
+    instrumentation.disable();
+    const isEnabled = [new LlmStreamInstrumentation().isEnabled(), start().isEnabled()];
+    const create = completions.create.bind(completions);
+    await create({ model: 'disabled', messages });
+    instrumentation.enable();
+    await create({ model: 'enabled', messages });
+    return isEnabled;
+  });
+  expect([run.result, modelsOf(run.calls)]).toEqual([[false, false], ['enabled']]);
+});
 
-      const ours = prototype.create;
-      prototype.create = function (...args) {
-        seen.theirCalls++;
-        return ours.apply(this, args);
-      };
-      instrumentation.disable();
-      await whole('disabled-beneath');
-      instrumentation.enable();
-      await whole('enabled-beneath');
-      return seen;
+test("a restart keeps another library's wrapper, counts once, and traces requests again", async () => {
+  const run = await runApp(async ({ load, require, connect, read }) => {
+    const { observeStream, shutdown, start } = await load('streamscope');
+    const { client, whole } = await connect('openai');
+    const prototype = Object.getPrototypeOf(client.chat.completions);
+    const ours = prototype.create;
+    let theirCalls = 0;
+    prototype.create = function (...args) {
+      theirCalls++;
+      return ours.apply(this, args);
+    };
+    const server = require('node:http').createServer((request, response) =>
+      whole(request.url).then(() => response.end()),
+    );
+    await require('node:events').once(server.listen(0, '127.0.0.1'), 'listening');
+    const visit = (path) => fetch(`http://127.0.0.1:${server.address().port}${path}`);
+    await visit('/first');
+    const stopping = shutdown();
+    await read(observeStream(ReadableStream.from(['a']), { model: 'shut-down' }));
+    start();
+    await stopping;
+    await visit('/second');
+    server.close().closeAllConnections();
+    return theirCalls;
+  });
+  expect([run.result, modelsOf(run.calls), run.stderr]).toEqual([2, ['/first', '/second'], '']);
+  expect(run.spans.filter(({ name }) => name === 'GET')).toHaveLength(2);
+});
+
+test('nothing of ours keeps a client, or through it a dropped stream', async () => {
+  const run = await runApp(
+    async ({ load, connect, collectUntil }) => {
+      const types = [];
+      (await load('streamscope')).addSink({ emit: (event) => types.push(event.event_type) });
+      const handler = await (async () => {
+        const requestHandler = { handle: () => Promise.reject(new Error('no')) };
+        await (await connect('bedrock', { settings: { requestHandler } })).whole('a').catch(() => {});
+        return new WeakRef(requestHandler);
+      })();
+      await (async () => {
+        const fetch = async () => Object.assign(new Response(new ReadableStream()), { holds: () => stream });
+        const stream = await (await connect('openai', { settings: { fetch } })).stream('dropped');
+      })();
+      await collectUntil(() => types.includes('llm.operation.cancelled') && !handler.deref());
     },
-    { preload: [], format: 'cjs' },
+    { nodeArgs: ['--expose-gc'] },
   );
-  expect(run.result).toEqual({ isRestored: true, isEnabled: [false, false], theirCalls: 2 });
-  expect(modelsOf(run.calls)).toEqual(['enabled', 'enabled-beneath']);
+  expect(run.callsTo('dropped')[0].attributes['gen_ai.stream.end_reason']).toBe('abandoned');
 });
 
 test('shutdown() delivers, leaves the process as it found it, and can be followed by start()', async () => {
@@ -96,23 +129,22 @@ test('shutdown() delivers, leaves the process as it found it, and can be followe
   expect(run.calls[0].attributes['gen_ai.stream.end_reason']).toBe('shutdown');
 });
 
-test("a trace keeps one clock when the system's is set, and the next trace follows the new time", async () => {
+test("spans keep their order on one clock, and follow the system's when it is set", async () => {
   const HOUR = 3_600_000;
   const run = await runApp(
-    async ({ load, connect, input }) => {
-      const { withInvocation } = await load('streamscope');
-      const { whole } = await connect('openai');
-      await withInvocation(async () => {
-        await whole('before');
+    async ({ load, input }) => {
+      const { withInvocation, withNode } = await load('streamscope');
+      withInvocation(() => {
+        for (let node = 0; node < 300; node++) withNode(String(node), () => {});
         const { now } = Date;
-        Date.now = () => now() - input;
-        await whole('after');
+        Date.now = () => now() + input;
+        withNode('later', () => {});
       });
-      await whole('next-trace');
     },
     { input: HOUR },
   );
-  const [before, after, next] = ['before', 'after', 'next-trace'].map((model) => run.callsTo(model)[0]);
-  expect(after.start).toBeGreaterThanOrEqual(before.end);
-  expect(Math.round((next.start - after.end) / HOUR)).toBe(-1);
+  const [, ...nodes] = run.spans;
+  expect(nodes.filter((node, index) => index > 0 && node.start < nodes[index - 1].end)).toEqual([]);
+  expect(nodes.map(({ name }) => name)).toEqual([...Array.from({ length: 300 }, (_, node) => String(node)), 'later']);
+  expect(Math.round((nodes.at(-1).start - nodes[0].start) / HOUR)).toBe(1);
 });

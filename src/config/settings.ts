@@ -16,15 +16,14 @@ export const DEFAULTS: Values = {
   prices: new Map(),
 };
 
-let fromVariables: Partial<OptionValues> | undefined;
+export function readVariables(): Partial<OptionValues> {
+  const { values, mistakes } = readEnvironment(process.env);
+  for (const mistake of mistakes) warnOnce(mistake);
+  return values;
+}
 
-/** Options given in code, else variables as they were at first use, else defaults. A mistake in `options` throws. */
-export function resolveSettings(options: Options): Settings {
-  if (!fromVariables) {
-    const environment = readEnvironment(process.env);
-    for (const mistake of environment.mistakes) warnOnce(mistake);
-    fromVariables = environment.values;
-  }
+/** Options given in code, else variables, else defaults. A mistake in `options` throws. */
+export function resolveSettings(fromVariables: Partial<OptionValues>, options: Options): Settings {
   const values = { ...DEFAULTS, ...fromVariables, ...parseOptions(options) };
   const { content, streamChunkCapture, responsePreviewMaxChars, redactor } = values;
   return {

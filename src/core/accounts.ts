@@ -1,4 +1,4 @@
-// Squares what an adapter reports with what the wire showed.
+// Merges an adapter's reported usage, model and cost into the call's.
 import { costOf, type Cost } from '../pricing/cost.ts';
 import type { ModelPrices } from '../pricing/prices.ts';
 import type { Usage } from '../wire/usage.ts';

@@ -4,7 +4,8 @@ import { Totals } from '../pricing/totals.ts';
 import type { Server } from '../wire/providers.ts';
 import type { AdapterReport } from './accounts.ts';
 import { Call, type CallRequest, type Witness } from './call.ts';
-import { CONSUMER_CLOSED, endingOfSignal, FINISHED, type Ending } from './ending.ts';
+import { CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
+import { endingOfSignal } from './error-endings.ts';
 import { COMPLETED, decideEnding, DRAINED, threw, type Stop } from './evidence.ts';
 import { host } from './host.ts';
 import type { Operation } from './operation.ts';
@@ -106,12 +107,22 @@ export class Attempt implements Witness, Watcher {
     if (server) this.firstCall.located(this, server, server.provider);
   }
 
+  /** The adapter tries the same call again. */
+  resent(): void {
+    this.firstCall.resent();
+  }
+
+  /** The adapter cannot see its stream's chunks. */
+  hidden(): void {
+    this.firstCall.hidden(this);
+  }
+
   reported(report: AdapterReport | undefined): void {
     this.report = report;
   }
 
   pulled(at: number): void {
-    this.firstCall.pulled(this, at);
+    if (this.firstCall.response.isHeld) this.firstCall.pulled(this, at);
   }
 
   received(chunk: unknown, at: number): void {
@@ -164,9 +175,10 @@ export class Attempt implements Witness, Watcher {
 
   private end(stop: Stop, at: number): void {
     const { streamed, signal } = this.plan.request;
-    // An unstreamed attempt, such as an agent's run, may well succeed after a call in it has failed.
-    const ending = streamed || stop.kind === 'threw' ? this.lastCall.ending : undefined;
-    const beneath = { ending, isSameStream: stop.kind !== 'threw' };
+    const { ending } = this.lastCall;
+    // An adapter may abort a call and throw its own error, and an agent's run may succeed after a call has failed.
+    const counts = stop.kind === 'threw' ? ending?.termination === 'error' : streamed;
+    const beneath = counts ? { ending, isSameStream: true } : undefined;
     this.ending = decideEnding(stop, { abort: endingOfSignal(signal) }, beneath);
     this.endedAt = at;
     this.publishHeldCall(this.report);

@@ -37,7 +37,8 @@ export interface Witness {
 }
 
 const NO_PARAMETERS: RequestParameters = {};
-const MAX_HELD_GAP_SAMPLES = 128;
+/** Samples are labelled with the served model, so more are held while that is unknown. */
+const HELD_GAP_SAMPLES = { modelKnown: 128, modelUnknown: 65_536 };
 
 /** One request to a provider: one CLIENT span, one set of samples, one typed event. */
 export class Call extends Work {
@@ -119,13 +120,13 @@ export class Call extends Work {
 
   received(by: Witness, chunk: unknown, at: number): void {
     if (!this.isReadBy(by)) return;
-    const { response } = this;
-    response.add(chunk, at);
-    if (response.reading.isOutput) host.announce('outputReceived', this);
+    const { reading, gapSamples } = this.response;
+    this.response.add(chunk, at);
+    if (reading.isOutput) host.announce('outputReceived', this);
     if (!this.attempt && capturesChunks(this)) host.announce('chunkDelivered', this);
-    if (response.gapSamples.length < MAX_HELD_GAP_SAMPLES) return;
+    if (gapSamples.length < (reading.model ? HELD_GAP_SAMPLES.modelKnown : HELD_GAP_SAMPLES.modelUnknown)) return;
     host.announce('gapsMeasured', this);
-    response.gapSamples.length = 0;
+    gapSamples.length = 0;
   }
 
   /** The layer cannot see the chunks of this stream. */

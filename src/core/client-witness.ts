@@ -10,10 +10,19 @@ import { abandonWith } from './open-work.ts';
 import type { Watcher } from './response.ts';
 import { originIn } from './scope.ts';
 
+const transportIds = new WeakMap<object, symbol>();
+
+/** Stands for a transport, which may hold the app's stream and so must not be held by an open call. */
+function idOf(transport: object): symbol {
+  if (!transportIds.has(transport)) transportIds.set(transport, Symbol());
+  return transportIds.get(transport)!;
+}
+
 /** What a patched client can tell of a call. It joins the attempt under way, or is a direct call. */
 export class ClientWitness implements Witness, Watcher {
   readonly layer = 'client';
   clientSignal?: AbortSignal;
+  readonly transportId: symbol;
   private readonly call: Call;
   private requestCount = 0;
   private resultCount = 0;
@@ -21,23 +30,19 @@ export class ClientWitness implements Witness, Watcher {
   private awaitedAt?: number;
 
   /** `transport` is the client's object that sends the requests, and that later finds this witness. */
-  constructor(
-    readonly transport: object,
-    request: CallRequest,
-    body: unknown,
-  ) {
+  constructor(transport: object, request: CallRequest, body: unknown) {
+    this.transportId = idOf(transport);
     const at = now();
     const context = activeContext();
-    this.call =
-      attemptIn(context)?.join(this, request, body, context, at) ??
-      new Call(this, request, body, originIn(context), at);
+    const joined = attemptIn(context)?.join(this, request, body, context, at);
+    this.call = joined ?? new Call(this, request, body, originIn(context), at);
   }
 
   /** The witness of the open call that `transport` is working on. */
   static of(transport: object): ClientWitness | undefined {
     const work = workIn(activeContext());
     const reader = work instanceof Call && !work.ending ? work.reader : undefined;
-    return reader instanceof ClientWitness && reader.transport === transport ? reader : undefined;
+    return reader instanceof ClientWitness && reader.transportId === idOf(transport) ? reader : undefined;
   }
 
   /** What the client runs in, so that HTTP spans nest under the call and its transport finds it. */

@@ -1,15 +1,6 @@
 // The one place where an ending is decided, for calls, attempts and operations alike.
-import {
-  ABANDONED,
-  CONSUMER_CLOSED,
-  endingOfError,
-  endingOfSignal,
-  FINISHED,
-  SIGNALLED,
-  TIMED_OUT,
-  TRUNCATED,
-  type Ending,
-} from './ending.ts';
+import { ABANDONED, CONSUMER_CLOSED, FINISHED, SIGNALLED, TIMED_OUT, TRUNCATED, type Ending } from './ending.ts';
+import { endingOfError, endingOfSignal } from './error-endings.ts';
 
 /**
  * How a layer stopped watching.

@@ -1,7 +1,7 @@
 // What the core and the sources need of the runtime, which owns all of it.
 import type { Span } from '@opentelemetry/api';
 import type { Settings } from '../config/settings.ts';
-import type { Installations, Undo } from '../support/installations.ts';
+import type { Undo } from '../support/methods.ts';
 import type { AttemptView, CallView, ConsumedView, Ended, OperationView, ScopeView } from './views.ts';
 
 /** What each step is about. Each `…Started` is followed by exactly one `…Ended`, or for a call by `callDelegated`. */
@@ -39,12 +39,12 @@ export interface SpanStarter {
 export interface Host {
   readonly settings: Settings;
   readonly spans: SpanStarter;
-  /** True after `disable()`, and under `OTEL_SDK_DISABLED`. */
+  /** Whether the patches measure new calls. */
+  readonly isEnabled: boolean;
+  /** True after `disable()` or `shutdown()`, and under `OTEL_SDK_DISABLED`, but not before the first start. */
   readonly isDisabled: boolean;
   /** Whether the SDK that is registered is streamscope's own. */
   readonly ownsSdk: boolean;
-  /** What is in place while the instrumentation is enabled. */
-  readonly patches: Installations;
   /** Keeps the undo of something that stays in place until `shutdown()`. */
   installed(undo: Undo): void;
   /** Listeners hear each step in the order in which they were added. Adding one again does nothing. */

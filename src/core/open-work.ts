@@ -1,7 +1,7 @@
 // Everything that has begun and not ended, so that nothing is lost to a dropped stream or an exit.
 import { clearInterval, setInterval } from 'node:timers';
-import type { Undo } from '../support/installations.ts';
 import { guarded } from '../support/log.ts';
+import type { Undo } from '../support/methods.ts';
 import { ABANDONED, SHUTDOWN, type Ending } from './ending.ts';
 import { host } from './host.ts';
 import type { Work } from './work.ts';

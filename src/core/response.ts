@@ -5,7 +5,8 @@ import type { ReadonlyGaps } from '../meter/gaps.ts';
 import { StreamMeter, type StreamFigures } from '../meter/stream-meter.ts';
 import { Reading } from '../wire/reading.ts';
 import type { Wire } from '../wire/wire.ts';
-import { ABANDONED, endingOfError, endingOfSignal, type Ending } from './ending.ts';
+import { ABANDONED, type Ending } from './ending.ts';
+import { endingOfError, endingOfSignal } from './error-endings.ts';
 import type { Evidence } from './evidence.ts';
 
 /** What a response comes from. */

@@ -1,7 +1,6 @@
 import { createContextKey, type Context } from '@opentelemetry/api';
 import { epochOffsetMs } from '../support/clock.ts';
 import { activeContext } from '../support/otel.ts';
-import { workIn } from './context.ts';
 
 export type Metadata = Readonly<Record<string, unknown>>;
 
@@ -14,7 +13,6 @@ export interface Invocation {
   readonly id: string;
   readonly correlationId: string | undefined;
   readonly userId: string | undefined;
-  readonly epochOffsetMs: number;
 }
 
 /** A place in the app's own control flow. */
@@ -36,7 +34,6 @@ export interface Origin {
   readonly context: Context;
   readonly scope: Scope | undefined;
   readonly metadata: Metadata | undefined;
-  /** Inherited from the work around it, so that a trace keeps one clock even if the system's is set. */
   readonly epochOffsetMs: number;
 }
 
@@ -62,6 +59,5 @@ export function metadataIn(context: Context): MetadataCell | undefined {
 
 export function originIn(context: Context = activeContext()): Origin {
   const scope = scopeIn(context);
-  const offsetMs = (workIn(context)?.origin ?? scope?.invocation)?.epochOffsetMs ?? epochOffsetMs();
-  return { context, scope, metadata: scope?.metadata.current, epochOffsetMs: offsetMs };
+  return { context, scope, metadata: scope?.metadata.current, epochOffsetMs: epochOffsetMs() };
 }

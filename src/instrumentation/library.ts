@@ -1,5 +1,4 @@
-import type { Undo } from '../support/installations.ts';
-import type { Method } from '../support/methods.ts';
+import type { Method, Undo } from '../support/methods.ts';
 
 /** A class whose prototype we patch. */
 export interface PatchableClass {

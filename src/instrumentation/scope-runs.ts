@@ -5,7 +5,7 @@ import { FINISHED } from '../core/ending.ts';
 import { endingOfThrow } from '../core/evidence.ts';
 import { abandonWith } from '../core/open-work.ts';
 import { ScopeRun } from '../core/scope-run.ts';
-import { originIn, scopeIn, withScope, type Metadata, type Scope } from '../core/scope.ts';
+import { scopeIn, withScope, type Metadata, type Scope } from '../core/scope.ts';
 import { guarded } from '../support/log.ts';
 import { isThenable } from '../support/methods.ts';
 import { runIn } from '../support/otel.ts';
@@ -34,13 +34,12 @@ const MAX_METADATA_DEPTH = 16;
 
 /** An invocation inside another is a new one, and inherits what it does not set itself. */
 export function openInvocation(context: Context, options: InvocationOptions): ScopeRun {
-  const { scope: outer, epochOffsetMs } = originIn(context);
+  const outer = scopeIn(context);
   const scope: Scope = {
     invocation: {
       id: options.invocationId ?? randomUUID(),
       correlationId: options.correlationId ?? outer?.invocation.correlationId,
       userId: options.userId ?? outer?.invocation.userId,
-      epochOffsetMs,
     },
     sessionId: options.sessionId ?? outer?.sessionId,
     namespace: Object.freeze([]),

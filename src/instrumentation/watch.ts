@@ -1,4 +1,4 @@
-// Ties the app's promises and streams to the core. Every patch goes through these.
+// Ties the app's promises and streams to the core.
 import type { Context } from '@opentelemetry/api';
 import type { Attempt } from '../core/attempt.ts';
 import { abandonWith } from '../core/open-work.ts';
@@ -11,6 +11,8 @@ import { runIn } from '../support/otel.ts';
 interface Failable {
   failed(error: unknown, at: number): void;
 }
+
+type OnValue<T> = (value: T, at: number) => void;
 
 export function reportError(subject: Failable, error: unknown): void {
   guarded('reading an error', () => subject.failed(error, now()));
@@ -27,11 +29,7 @@ export function runWatched<T>(subject: Failable, context: Context, work: () => T
 }
 
 /** The promise that the app gets in place of `promise`: the same outcome, so an unhandled rejection stays unhandled. */
-export function watchResult<T>(
-  subject: Failable,
-  promise: Promise<T>,
-  onValue: (value: T, at: number) => void,
-): Promise<T> {
+export function watchResult<T>(subject: Failable, promise: Promise<T>, onValue: OnValue<T>): Promise<T> {
   return promise.then(
     (value) => {
       guarded('reading a response', () => onValue(value, now()));

@@ -24,20 +24,20 @@ export class LlmStreamInstrumentation implements Instrumentation<LlmStreamInstru
   constructor({ enabled, ...options }: LlmStreamInstrumentationConfig = {}) {
     runtime.configure(mergeOptions(runtime.options, options));
     this.enabled = enabled ?? true;
-    if (enabled ?? !runtime.isDisabled) this.enable();
+    if (enabled ?? !runtime.wasDisabled) this.enable();
   }
 
   enable(): void {
     runtime.enable();
   }
 
-  /** Takes the patches out, so that new calls pass unmeasured. Streams that are open are measured to their end. */
+  /** New calls pass through unmeasured. Streams that are open are measured to their end. */
   disable(): void {
     runtime.disable();
   }
 
   isEnabled(): boolean {
-    return runtime.patches.isOn;
+    return runtime.isEnabled;
   }
 
   /** For a client that no module hook can see: one that is bundled, or was imported earlier. Pass what it exports. */

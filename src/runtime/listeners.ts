@@ -1,5 +1,5 @@
-import type { Undo } from '../support/installations.ts';
 import { logFault } from '../support/log.ts';
+import type { Undo } from '../support/methods.ts';
 
 type Handlers<Subjects> = { readonly [Step in keyof Subjects]?: (subject: Subjects[Step]) => void };
 

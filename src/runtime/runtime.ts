@@ -1,46 +1,47 @@
 // The composition root. It owns the settings, the listeners and all that is installed in the process.
 import { reportListener } from '../cli/report/report.ts';
 import { isSdkDisabled } from '../config/environment.ts';
-import type { Options } from '../config/options.ts';
-import { resolveSettings, type Settings } from '../config/settings.ts';
+import type { Options, OptionValues } from '../config/options.ts';
+import { readVariables, resolveSettings, type Settings } from '../config/settings.ts';
 import { bindHost, type Host, type Listener, type Steps } from '../core/host.ts';
 import { LIBRARIES } from '../instrumentation/libraries.ts';
 import { watchLibraries } from '../instrumentation/loader/patcher.ts';
+import { installWrappers } from '../instrumentation/wrap.ts';
 import type { RunningSdk } from '../sdk/sdk.ts';
 import { Destination } from '../semconv/destination.ts';
 import { metricsListener } from '../semconv/metrics.ts';
 import { SpanOutput } from '../semconv/spans.ts';
-import { Installations, type Undo } from '../support/installations.ts';
 import { guarded, warnOnce } from '../support/log.ts';
+import type { Undo } from '../support/methods.ts';
 import { otelGlobals } from '../support/otel.ts';
 import { Listeners } from './listeners.ts';
 
 class Runtime implements Host {
-  readonly patches = new Installations();
   readonly destination = new Destination();
   readonly spans = new SpanOutput(this.destination);
   /** The options given in code. They win over variables, which win over defaults. */
   options: Options = {};
   /** Absent until `start()`, and if the app has an SDK of its own. */
   sdk?: RunningSdk;
+  isEnabled = false;
+  wasDisabled = false;
   private readonly listeners = new Listeners<Steps>();
   private readonly undos: Undo[] = [];
   private resolved?: Settings;
-  private wasDisabled = false;
-  private isHooked = false;
+  private fromVariables?: Partial<OptionValues>;
+  private state: 'idle' | 'installed' | 'shut down' = 'idle';
   private isStarted = false;
 
   constructor() {
     for (const output of [this.spans.listener, metricsListener(this.destination), reportListener]) this.listen(output);
-    for (const { install } of LIBRARIES) if (install) this.patches.add(install);
   }
 
   get settings(): Settings {
-    return (this.resolved ??= resolveSettings({}));
+    return (this.resolved ??= this.resolve({}));
   }
 
   get isDisabled(): boolean {
-    return !this.patches.isOn && (this.wasDisabled || isSdkDisabled());
+    return !this.isEnabled && (this.wasDisabled || this.state === 'shut down' || isSdkDisabled());
   }
 
   get ownsSdk(): boolean {
@@ -49,7 +50,7 @@ class Runtime implements Host {
 
   /** Replaces the options for the calls that start from now on. Throws on a mistake, and then changes nothing. */
   configure(options: Options): void {
-    this.resolved = resolveSettings(options);
+    this.resolved = this.resolve(options);
     this.options = options;
   }
 
@@ -67,16 +68,17 @@ class Runtime implements Host {
 
   enable(): void {
     this.wasDisabled = false;
-    if (isSdkDisabled()) return;
-    this.patches.switchOn();
-    if (this.isHooked) return;
-    this.isHooked = true;
-    this.installed(watchLibraries());
+    this.isEnabled = !isSdkDisabled();
+    if (!this.isEnabled || this.state === 'installed') return;
+    this.state = 'installed';
+    for (const install of [installWrappers, ...LIBRARIES.flatMap((each) => each.install ?? []), watchLibraries]) {
+      guarded('installing the patches', () => this.installed(install()));
+    }
   }
 
   disable(): void {
     this.wasDisabled = true;
-    this.patches.switchOff();
+    this.isEnabled = false;
   }
 
   startSdk(): void {
@@ -93,14 +95,18 @@ class Runtime implements Host {
     );
   }
 
-  /** Takes out all that was installed, newest first, and forgets the options. */
+  /** Takes out all that was installed, newest first, and forgets the settings. */
   uninstall(): void {
-    this.patches.switchOff();
     for (const undo of this.undos.splice(0).toReversed()) guarded('shutting down', undo);
     this.destination.reset();
     this.options = {};
-    this.sdk = this.resolved = undefined;
-    this.isHooked = this.isStarted = this.wasDisabled = false;
+    this.state = 'shut down';
+    this.sdk = this.resolved = this.fromVariables = undefined;
+    this.isEnabled = this.isStarted = false;
+  }
+
+  private resolve(options: Options): Settings {
+    return resolveSettings((this.fromVariables ??= readVariables()), options);
   }
 }
 

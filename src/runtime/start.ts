@@ -13,17 +13,18 @@ export function start(options: Options = {}): LlmStreamInstrumentation {
 
 /** Sends all finished spans and current metrics. It never rejects, waits at most `exitTimeoutMs`, and may be called again. */
 export async function flush(): Promise<void> {
-  const flushing = (runtime.sdk ?? runtime.destination).flush();
+  const timeoutMs = Math.min(runtime.settings.exitTimeoutMs, MAX_TIMER_MS);
+  const flushing = (runtime.sdk ?? runtime.destination).flush(timeoutMs);
   await new Promise((resolve) => {
-    const timer = setTimeout(resolve, Math.min(runtime.settings.exitTimeoutMs, MAX_TIMER_MS));
+    const timer = setTimeout(resolve, timeoutMs);
     void Promise.allSettled([flushing]).then(() => resolve(clearTimeout(timer)));
   });
 }
 
 /** Ends open streams, flushes, and takes streamscope out of the process. `start()` puts it back. */
 export async function shutdown(): Promise<void> {
-  runtime.disable();
   endForShutdown();
-  await flush();
+  const flushing = flush();
   runtime.uninstall();
+  await flushing;
 }

@@ -26,7 +26,7 @@ import { detectResource } from './resource.ts';
 import { silenceVendorTracers } from './vendor-tracers.ts';
 
 export interface RunningSdk {
-  flush(): Promise<void>;
+  flush(timeoutMs: number): Promise<void>;
 }
 
 const DEFAULT_MAX_QUEUED_SPANS = 65_536;
@@ -54,8 +54,7 @@ export function startSdk(destination: Destination): RunningSdk {
     collectFromWorkers?.();
     outbox.flushNow(deadline - now());
   });
-  let isShutDown = false;
-  const post = (parcel: Parcel): void => void (isShutDown || (guardSignals(), outbox.post(parcel)));
+  const post = (parcel: Parcel): void => (guardSignals(), outbox.post(parcel));
   const collectFromWorkers = isMainThread ? receiveFromWorkers(post) : undefined;
 
   const resource = detectResource();
@@ -96,10 +95,10 @@ export function startSdk(destination: Destination): RunningSdk {
   // The app's own metrics and logs can be collected only while promises still resolve.
   process.on('beforeExit', emptyAll);
   host.installed(() => {
-    isShutDown = true;
     process.off('beforeExit', emptyAll);
     for (const global of [api.trace, api.metrics, api.logs, api.context, api.propagation]) global?.disable();
-    sdk.shutdown().catch(() => {});
+    void lastFlush.finally(() => (outbox.close(), sdk.shutdown())).catch(() => {});
   });
-  return { flush: () => emptyAll().then(() => outbox.flush(host.settings.exitTimeoutMs)) };
+  let lastFlush = Promise.resolve();
+  return { flush: (timeoutMs) => (lastFlush = emptyAll().then(() => outbox.flush(timeoutMs))) };
 }

@@ -1,4 +1,4 @@
-// Lifecycle → span attributes. An unknown figure sets none.
+// Core → span attributes. An unknown figure sets none.
 import { SpanStatusCode, type Attributes, type AttributeValue, type HrTime, type Span } from '@opentelemetry/api';
 import { releaseErrorMessage } from '../capture/content.ts';
 import type { Failure } from '../core/failure.ts';
@@ -11,7 +11,7 @@ import * as conventions from '@opentelemetry/semantic-conventions';
 
 const PARAMETERS = ['maxTokens', 'temperature', 'topP', 'topK', 'frequencyPenalty', 'presencePenalty', 'seed'] as const;
 
-export function set(span: Span, key: string, value: AttributeValue | undefined): void {
+function set(span: Span, key: string, value: AttributeValue | undefined): void {
   if (value !== undefined) span.setAttribute(key, value);
 }
 

@@ -6,7 +6,6 @@ import {
   endSpan,
   exceptionAttributes,
   identityAttributes,
-  set,
   setAttempt,
   setCall,
   setResponse,
@@ -58,7 +57,7 @@ export class SpanOutput implements SpanStarter {
 function endOperationSpan(operation: Ended<OperationView>): void {
   const { span, attempt, totals } = operation;
   if (!span?.isRecording()) return;
-  set(span, ATTR.conversationId, operation.plan.conversationId);
+  span.setAttributes({ [ATTR.conversationId]: operation.plan.conversationId });
   setResponse(span, operation, totals.usage);
   // Added last, because an SDK at its event limit drops the earliest.
   for (const each of operation.attempts) addAttemptEvents(span, each);

@@ -1,4 +1,4 @@
-import type { Undo } from './installations.ts';
+export type Undo = () => void;
 
 // oxlint-disable-next-line typescript/no-explicit-any -- the methods of other libraries, whose types we do not import
 export type Method = (this: any, ...args: any[]) => any;

@@ -1,9 +1,10 @@
 // The table of endings: how a layer stopped, what it saw and how the layer beneath it ended.
 import { expect, test } from 'vitest';
 import * as endings from '../../src/core/ending.ts';
+import { endingOfError } from '../../src/core/error-endings.ts';
 import { COMPLETED, decideEnding, DRAINED, threw } from '../../src/core/evidence.ts';
 
-const { ABANDONED, CONSUMER_CLOSED, FINISHED, SHUTDOWN, SIGNALLED, TIMED_OUT, TRUNCATED, endingOfError } = endings;
+const { ABANDONED, CONSUMER_CLOSED, FINISHED, SHUTDOWN, SIGNALLED, TIMED_OUT, TRUNCATED } = endings;
 const left = (ending) => ({ kind: 'interrupted', ending });
 const errorFrame = endingOfError({ type: 'overloaded_error' });
 const reset = endingOfError({ code: 'ECONNRESET' });

@@ -1,4 +1,4 @@
-// The lifecycle in the terms of the typed events.
+// The core's records in the terms of the typed events.
 import type { Ending } from '../../core/ending.ts';
 import type { Metadata, Scope } from '../../core/scope.ts';
 import type { CallView } from '../../core/views.ts';

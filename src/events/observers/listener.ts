@@ -13,7 +13,6 @@ import {
   LlmTokenEvent,
   NodeEvent,
   type LlmEvent,
-  type NodePhase,
   type ObserverEvent,
 } from './events.ts';
 import { nodeErrorCategory, rememberFailedCall } from './node-errors.ts';
@@ -120,7 +119,7 @@ function outcomeEvent(call: Ended<CallView>, metadata: Metadata | null, tokens: 
   });
 }
 
-function publishNode(run: ScopeView, phase: NodePhase): void {
+function publishNode(run: ScopeView, phase: NodeEvent['phase']): void {
   const { subject, error } = run;
   const { scope } = run.origin;
   if (subject.kind !== 'node' || !scope) return;

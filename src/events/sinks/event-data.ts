@@ -1,4 +1,4 @@
-// The lifecycle in the terms of the observability contract.
+// The core's records in the terms of the observability contract.
 import { releaseErrorMessage } from '../../capture/content.ts';
 import type { ContentPolicy } from '../../capture/policy.ts';
 import type { Ending } from '../../core/ending.ts';

@@ -109,7 +109,7 @@ function onChunk(operation: OperationView): void {
 function onAttemptEnded(attempt: AttemptView): void {
   const { operation, ending, startedAt, endedAt } = attempt;
   if (!ending?.failure) {
-    // Of attempts that run at once, only the latest is reported when the operation ends or moves on.
+    // The latest attempt's completion waits for the operation or the next attempt. Those beside it (`embedMany`) do not.
     if (attempt !== operation.attempt) onAttemptCompleted(attempt, attempt.firstCall);
     return;
   }

@@ -29,6 +29,8 @@ function defaultProvider(client: StainlessClient): string {
 
 const MESSAGES = { operationName: 'chat', wire: anthropicMessages, defaultProvider, around: withoutOwnSpan } as const;
 
+const PROMPT_CACHING_FILE = 'resources/beta/prompt-caching/messages';
+
 function messagesAt(path: string, method: string, ...files: string[]): PatchTarget {
   const endpoint = { ...MESSAGES, method };
   const optional = path.includes('Beta');
@@ -42,10 +44,6 @@ export const anthropic: Library = {
   targets: [
     messagesAt('Anthropic.Messages', 'messages.create', 'resources/messages/messages', 'resources/messages'),
     messagesAt('Anthropic.Beta.Messages', 'beta.messages.create', 'resources/beta/messages/messages'),
-    messagesAt(
-      'Anthropic.Beta.PromptCaching.Messages',
-      'beta.promptCaching.messages.create',
-      'resources/beta/prompt-caching/messages',
-    ),
+    messagesAt('Anthropic.Beta.PromptCaching.Messages', 'beta.promptCaching.messages.create', PROMPT_CACHING_FILE),
   ],
 };

@@ -1,6 +1,6 @@
 import type { CallRequest } from '../../core/call.ts';
 import { ClientWitness } from '../../core/client-witness.ts';
-import { signalOf } from '../../core/ending.ts';
+import { signalOf } from '../../core/error-endings.ts';
 import { now } from '../../support/clock.ts';
 import { guarded } from '../../support/log.ts';
 import type { Method } from '../../support/methods.ts';

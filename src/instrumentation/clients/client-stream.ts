@@ -7,7 +7,7 @@ export function tapWhenOpened(stream: object, entry: PropertyKey, witness: Clien
   const open = Reflect.get(stream, entry) as () => AsyncIterator<unknown>;
   defineHidden(stream, entry, () => {
     const iterator = open.call(stream);
-    // A second reader has no say in how the first one's stream ends.
+    // Only the first iterator is tapped, so that a second one's error does not end the call.
     if (!witness.isUnread) return iterator;
     const tapped = tap(iterator, witness);
     // From here on the connection may hold the stream, but only the app holds the iterator.

@@ -1,6 +1,6 @@
 import type { CallRequest } from '../../core/call.ts';
 import { ClientWitness } from '../../core/client-witness.ts';
-import { signalOf } from '../../core/ending.ts';
+import { signalOf } from '../../core/error-endings.ts';
 import { guarded } from '../../support/log.ts';
 import { defineHidden } from '../../support/methods.ts';
 import { activeContext, runIn } from '../../support/otel.ts';

@@ -1,6 +1,7 @@
 // The `stream()` and `runTools()` helpers. Each reads its own `create` ahead of the app, and hands the chunks on.
 import { attemptIn } from '../../core/context.ts';
-import { CONSUMER_CLOSED, explainAbort } from '../../core/ending.ts';
+import { CONSUMER_CLOSED } from '../../core/ending.ts';
+import { explainAbort } from '../../core/error-endings.ts';
 import { guarded } from '../../support/log.ts';
 import { defineHidden } from '../../support/methods.ts';
 import { markViewsOf } from '../measured-views.ts';

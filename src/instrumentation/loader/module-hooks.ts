@@ -1,6 +1,5 @@
 import Module from 'node:module';
-import type { Undo } from '../../support/installations.ts';
-import { replaceMethod } from '../../support/methods.ts';
+import { replaceMethod, type Undo } from '../../support/methods.ts';
 import { isOlder } from '../../support/versions.ts';
 import type { Library, ModuleExports } from '../library.ts';
 import { CALLBACK_KEY, createMatcher, withCallback, type HookedFiles, type PackageFile } from './hooked-files.ts';

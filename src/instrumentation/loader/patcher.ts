@@ -1,5 +1,5 @@
-import type { Undo } from '../../support/installations.ts';
 import { guarded, warnOnce } from '../../support/log.ts';
+import type { Undo } from '../../support/methods.ts';
 import { isOlder } from '../../support/versions.ts';
 import { LIBRARIES } from '../libraries.ts';
 import type { Library, ModuleExports, PatchableClass, PatchTarget } from '../library.ts';

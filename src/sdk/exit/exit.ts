@@ -25,6 +25,7 @@ export function guardExit(sendNow: (deadline: number) => void): () => void {
   keepLastAtExit(finish);
 
   let guardsSignals = !isMainThread;
+  host.installed(() => void (guardsSignals = true));
   return () => {
     if (guardsSignals) return;
     guardsSignals = true;

@@ -19,6 +19,7 @@ export function relayToMainThread(): Outbox | undefined {
     post: (parcel) => channel.postMessage({ ...parcel, body: parcel.body.slice() }),
     flush: async () => {},
     flushNow: () => {},
+    close: () => {},
   };
 }
 
@@ -28,10 +29,13 @@ export function receiveFromWorkers(post: (parcel: Parcel) => void): () => void {
   const channel = new threads.BroadcastChannel(CHANNEL);
   channel.addEventListener('message', (event) => post((event as MessageEvent).data));
   channel.unref();
-  host.installed(() => channel.close());
   const port = channel as unknown as threads.MessagePort;
-  return () => {
+  let isOpen = true;
+  host.installed(() => (collect(), (isOpen = false), channel.close()));
+  function collect(): void {
+    if (!isOpen) return;
     for (let next = threads.receiveMessageOnPort(port); next; next = threads.receiveMessageOnPort(port))
       post(next.message);
-  };
+  }
+  return collect;
 }

@@ -30,4 +30,5 @@ export interface Outbox {
   flush(timeoutMs: number): Promise<void>;
   /** Blocks. For a process that is ending, where no promise would resolve. */
   flushNow(timeoutMs: number): void;
+  close(): void;
 }

@@ -2,11 +2,9 @@ import { ROOT_CONTEXT } from '@opentelemetry/api';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from 'node:worker_threads';
 import { cleanOtelVariables } from '../../config/environment.ts';
-import { host } from '../../core/host.ts';
 import { now } from '../../support/clock.ts';
 import { warnOnce } from '../../support/log.ts';
 import { runIn } from '../../support/otel.ts';
-import { MAX_TIMER_MS } from '../../support/timers.ts';
 import type { ExportLog } from './export-log.ts';
 import type { FromSender, Outbox, Parcel, SenderConfig, SenderData } from './sender-protocol.ts';
 
@@ -24,7 +22,8 @@ export class Sender implements Outbox {
   private readonly early: Parcel[] = [];
   private flushCount = 0;
   private port: MessagePort | undefined;
-  private isBroken = false;
+  private worker?: Worker;
+  private isStopped = false;
 
   constructor(
     private readonly config: SenderConfig,
@@ -50,7 +49,7 @@ export class Sender implements Outbox {
         resolve();
       };
       // This timer also keeps the process alive while the app waits.
-      const timer = setTimeout(finish, Math.min(timeoutMs, MAX_TIMER_MS));
+      const timer = setTimeout(finish, timeoutMs);
       this.flushWaiters.set(flush, finish);
     });
   }
@@ -71,9 +70,15 @@ export class Sender implements Outbox {
     log.endClosing(timedOut);
   }
 
+  close(): void {
+    this.isStopped = true;
+    this.port = undefined;
+    void this.worker?.terminate();
+  }
+
   /** The thread's port, if anything has been posted. */
   private connect(): MessagePort | undefined {
-    if (this.early.length > 0 && !this.isBroken) this.port = runIn(ROOT_CONTEXT, () => this.startThread());
+    if (this.early.length > 0 && !this.isStopped) this.port = runIn(ROOT_CONTEXT, () => this.startThread());
     for (const parcel of this.early.splice(0)) this.port?.postMessage(parcel, []);
     return this.port;
   }
@@ -94,9 +99,8 @@ export class Sender implements Outbox {
     try {
       // With its own stdio, the thread adds no listeners to the app's.
       const options = { eval: true, env: this.env, execArgv: [], stdout: true, stderr: true };
-      const worker = new Worker(BUNDLED_SENDER_THREAD, { ...options, workerData, transferList: [port2] });
-      worker.on('error', (error) => this.giveUp(error)).unref();
-      host.installed(() => void worker.terminate());
+      this.worker = new Worker(BUNDLED_SENDER_THREAD, { ...options, workerData, transferList: [port2] });
+      this.worker.on('error', (error) => this.giveUp(error)).unref();
     } catch (error) {
       return void this.giveUp(error);
     }
@@ -108,7 +112,6 @@ export class Sender implements Outbox {
     const { code, name } = error as NodeJS.ErrnoException;
     const advice = code === 'ERR_ACCESS_DENIED' ? ' Run Node with --allow-worker.' : '';
     warnOnce(`the thread that sends telemetry failed (${code ?? name}), so none will be sent.${advice}`);
-    this.isBroken = true;
-    this.port = undefined;
+    this.close();
   }
 }

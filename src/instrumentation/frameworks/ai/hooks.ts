@@ -1,6 +1,7 @@
 // Our telemetry integration for Vercel's AI SDK. It needs no patch, so it works in a bundle too.
 import { createContextKey } from '@opentelemetry/api';
-import { CONSUMER_CLOSED, endingOfSignal, FINISHED, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
+import { CONSUMER_CLOSED, FINISHED, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
+import { endingOfSignal } from '../../../core/error-endings.ts';
 import { host } from '../../../core/host.ts';
 import { abandonWith } from '../../../core/open-work.ts';
 import { ScopeRun } from '../../../core/scope-run.ts';
@@ -61,7 +62,7 @@ export const integration = {
     // No hook reports a failed try. The next one has the same values, and counts as a resend.
     const batch = operation.plan.method === 'embed' ? undefined : event.values;
     const tried = operation.attemptsByKey.get(batch);
-    if (tried) tried.firstCall.resent();
+    if (tried) tried.resent();
     const attempt = tried ?? operation.startModelCall(event, undefined);
     operation.attemptsByKey.set(batch, attempt).set(event.embedCallId, attempt);
   }),
@@ -94,7 +95,7 @@ export function isOurs(candidate: unknown): boolean {
 function startOperation(event: Fields, handle: object): void {
   const { callId } = event;
   const method = OPERATION_ID.exec(shortText(event.operationId) ?? '')?.[1];
-  if (!host.patches.isOn || !method || callId === undefined) return;
+  if (!host.isEnabled || !method || callId === undefined) return;
   const context = activeContext();
   const nearest = context.getValue(CALL_SITE_KEY) as CallSite | undefined;
   const site = nearest?.facts.method === method && !nearest.operation ? nearest : undefined;
@@ -117,9 +118,7 @@ function forOperation(hook: (operation: AiOperation, event: Fields) => void): (e
 }
 
 function forUnwatchedModel(hook: (operation: AiOperation, event: Fields) => void): (event: unknown) => void {
-  return forOperation((operation, event) => {
-    if (!operation.site?.facts.watchesModel) hook(operation, event);
-  });
+  return forOperation((operation, event) => operation.site?.facts.watchesModel || hook(operation, event));
 }
 
 function fail(operation: AiOperation, error: unknown): void {

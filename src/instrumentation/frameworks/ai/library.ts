@@ -1,10 +1,10 @@
 // Vercel's AI SDK reports to our integration. Where its module can be hooked, its functions are also wrapped,
 // for what no hook tells: the abort signal, a consumer that leaves, and the calls of object and embedding models.
 import { finished } from 'node:stream';
-import { FINISHED, signalOf } from '../../../core/ending.ts';
-import type { Undo } from '../../../support/installations.ts';
+import { FINISHED } from '../../../core/ending.ts';
+import { signalOf } from '../../../core/error-endings.ts';
 import { guarded } from '../../../support/log.ts';
-import type { Method } from '../../../support/methods.ts';
+import type { Method, Undo } from '../../../support/methods.ts';
 import { activeContext, runIn } from '../../../support/otel.ts';
 import { fields, type Fields } from '../../../wire/json.ts';
 import type { Library } from '../../library.ts';

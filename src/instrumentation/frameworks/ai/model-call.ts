@@ -1,7 +1,7 @@
 // A model call of Vercel's AI SDK: one attempt, which a patched client under the model may join.
 import { trace, type Context } from '@opentelemetry/api';
 import type { Attempt } from '../../../core/attempt.ts';
-import { withWork } from '../../../core/context.ts';
+import { withWork, workIn } from '../../../core/context.ts';
 import { CONSUMER_CLOSED, FINISHED } from '../../../core/ending.ts';
 import type { Watcher } from '../../../core/response.ts';
 import { withScope, type Scope } from '../../../core/scope.ts';
@@ -13,6 +13,9 @@ import { tapReadable } from '../../tap-readable.ts';
 import { runWatched, watchResult } from '../../watch.ts';
 import type { AiOperation } from './operation.ts';
 
+type Result = PromiseLike<unknown>;
+type Execute = () => Result;
+
 /** The active context, which holds what the app's own integrations put there, with our span and scope in it. */
 export function contextUnder(ours: Context, scope: Scope | undefined): Context {
   const span = trace.getSpan(ours);
@@ -20,12 +23,7 @@ export function contextUnder(ours: Context, scope: Scope | undefined): Context {
   return scope ? withScope(context, scope) : context;
 }
 
-export function runModelCall<T>(
-  operation: AiOperation,
-  model: Fields,
-  body: unknown,
-  execute: () => PromiseLike<T>,
-): PromiseLike<T> {
+export function runModelCall(operation: AiOperation, model: Fields, body: unknown, execute: Execute): Result {
   const call = guarded('starting a call', () => new ModelCall(operation, operation.startModelCall(model, body)));
   if (!call) return execute();
   const result = runWatched(call, call.callContext, execute);
@@ -49,7 +47,7 @@ class ModelCall implements Watcher {
     private readonly attempt: Attempt,
   ) {
     const context = contextUnder(attempt.sourceContext, operation.origin.scope);
-    this.callContext = this.sourceContext = withWork(context, attempt.firstCall);
+    this.callContext = this.sourceContext = withWork(context, workIn(attempt.sourceContext));
   }
 
   resultCame(result: unknown, at: number): void {
@@ -64,13 +62,12 @@ class ModelCall implements Watcher {
     // The library expects its instrumentation to put a tapped stream here. It is tried first, as tapping locks.
     if (Reflect.set(result as object, 'stream', stream))
       (result as { stream: unknown }).stream = tapReadable(stream as ReadableStream, this);
-    else this.attempt.firstCall.hidden(this.attempt);
+    else this.attempt.hidden();
   }
 
   pulled(at: number): void {
-    const { operation, attempt } = this;
-    operation.awaited(at);
-    if (attempt.firstCall.response.isHeld) attempt.pulled(at);
+    this.operation.awaited(at);
+    this.attempt.pulled(at);
   }
 
   received(part: unknown, at: number): void {
@@ -90,7 +87,7 @@ class ModelCall implements Watcher {
     const { operation, attempt } = this;
     attempt.located(serverOf(fields(error).url));
     attempt.failed(error, at);
-    // A stream that throws is never retried, and no hook may follow. Steering aborts one call and goes on, though.
+    // `ai` does not retry a stream that throws, and may call no hook. `experimental_steering` aborts only this call.
     const ending = operation.endingOf(error);
     const isSteered =
       ending.reason === 'signal' && operation.plan.method === 'streamText' && !operation.plan.source.signal?.aborted;

@@ -102,7 +102,7 @@ export class AiOperation extends Operation {
 
   /** For a stream of which no hook shows the chunks. */
   hideChunks(attempt: Attempt): void {
-    attempt.firstCall.hidden(attempt);
+    attempt.hidden();
     this.response.dropMeter();
   }
 

@@ -1,6 +1,6 @@
 // LangGraph.js: each run of a graph is an invocation, unless it is part of one.
 import type { Context } from '@opentelemetry/api';
-import { signalOf } from '../../../core/ending.ts';
+import { signalOf } from '../../../core/error-endings.ts';
 import { scopeIn, withScope } from '../../../core/scope.ts';
 import { guarded } from '../../../support/log.ts';
 import { activeContext, runIn } from '../../../support/otel.ts';

@@ -1,5 +1,6 @@
 // Each try of a LangGraph task is a node. Only objects that live for one run are touched, never the app's graph.
-import { explainAbort, signalOf, TIMED_OUT } from '../../../core/ending.ts';
+import { TIMED_OUT } from '../../../core/ending.ts';
+import { explainAbort, signalOf } from '../../../core/error-endings.ts';
 import { scopeIn } from '../../../core/scope.ts';
 import { guarded } from '../../../support/log.ts';
 import { defineHidden, isThenable, type Method } from '../../../support/methods.ts';

@@ -1,7 +1,8 @@
 // A Registry's adapters: each call of one is an attempt.
 import type { AdapterReport } from '../../../core/accounts.ts';
 import type { Attempt } from '../../../core/attempt.ts';
-import { explainAbort, SIGNALLED, signalOf, TIMED_OUT } from '../../../core/ending.ts';
+import { SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
+import { explainAbort, signalOf } from '../../../core/error-endings.ts';
 import type { Operation } from '../../../core/operation.ts';
 import type { ModelPrices } from '../../../pricing/prices.ts';
 import { guarded } from '../../../support/log.ts';

@@ -1,7 +1,7 @@
 // The Registry of `@llm-ports/core`: each call of its ports is an operation.
 import type { CapturePolicy } from '../../../capture/policy.ts';
 import { workIn } from '../../../core/context.ts';
-import { signalOf } from '../../../core/ending.ts';
+import { signalOf } from '../../../core/error-endings.ts';
 import { Operation } from '../../../core/operation.ts';
 import { originIn, type Origin } from '../../../core/scope.ts';
 import { now } from '../../../support/clock.ts';

@@ -1,0 +1,43 @@
+// What a thrown error or an aborted signal means.
+import type { Fields } from '../wire/json.ts';
+import { failedWith, SIGNALLED, TRUNCATED, type Ending } from './ending.ts';
+import { causesOf, describeFailure, errorName } from './failure.ts';
+
+const ABORT_NAME = /^(AbortError|APIUserAbortError)$/;
+const TRANSPORT_NAME = /^(APIConnection\w*Error|\w*TimeoutError|FetchError|SocketError)$/;
+const TRANSPORT_CODE =
+  /^(ECONN\w+|ETIMEDOUT|EPIPE|ENOTFOUND|EAI_AGAIN|E(HOST|NET)(UNREACH|DOWN)|UND_ERR_\w+|ERR_(STREAM_PREMATURE_CLOSE|HTTP2_\w+|SSL_\w+|TLS_\w+))$/;
+const TRANSPORT_MESSAGE = /^(terminated|fetch failed|Premature close|exception .* sending request)$/;
+/** Old Anthropic clients raise an error frame as a connection error with this cause. */
+const ERROR_FRAME_MESSAGE = /^SSE Error: /;
+/** How `@google/genai` and Bedrock's client report a body that ends inside a frame. */
+const CUT_FRAME_MESSAGE = /^(Incomplete JSON segment at the end$|Truncated event message received\.)/;
+
+export function endingOfError(error: unknown): Ending {
+  const chain = causesOf(error);
+  const failure = describeFailure(error);
+  const has = (pattern: RegExp, part: (link: Fields) => unknown): boolean =>
+    chain.map(part).some((text) => typeof text === 'string' && pattern.test(text));
+  const says = (pattern: RegExp): boolean => has(pattern, (link) => link.message);
+  if (failure.status !== undefined || says(ERROR_FRAME_MESSAGE)) return failedWith('provider_error', failure);
+  if (says(CUT_FRAME_MESSAGE)) return TRUNCATED;
+  // Timeouts come first: clients enforce them by aborting, and wrap the abort.
+  const isTransport = has(TRANSPORT_NAME, errorName) || has(TRANSPORT_CODE, (link) => link.code);
+  if (isTransport || says(TRANSPORT_MESSAGE)) return failedWith('transport_error', failure);
+  return has(ABORT_NAME, errorName) ? SIGNALLED : failedWith('provider_error', failure);
+}
+
+const abortMeanings = new WeakMap<AbortSignal, () => Ending>();
+
+/** Libraries also abort for reasons of their own, such as a timeout or a `break`. Their patch says so here. */
+export function explainAbort(signal: AbortSignal, meaning: () => Ending): void {
+  abortMeanings.set(signal, meaning);
+}
+
+export function signalOf(value: unknown): AbortSignal | undefined {
+  return typeof value === 'object' && value !== null && 'aborted' in value ? (value as AbortSignal) : undefined;
+}
+
+export function endingOfSignal(signal: AbortSignal | undefined): Ending | undefined {
+  return signal?.aborted ? (abortMeanings.get(signal)?.() ?? SIGNALLED) : undefined;
+}

@@ -71,6 +71,7 @@ function readWholeResponse(response: Fields, reading: Reading): void {
 function readResponse(response: Fields, reading: Reading): void {
   reading.identify(response.id, response.model);
   reading.serviceTier = shortText(response.service_tier) ?? reading.serviceTier;
+  if (response.background === true) reading.isBackground = true;
   if (response.usage) readOpenAiUsage(response.usage, reading);
   // This API has a status where the others have a finish reason.
   if (response.status === 'failed') reading.error = response.error ?? {};

@@ -27,6 +27,8 @@ export class Reading {
   /** By choice index. */
   readonly finishReasons: (string | undefined)[] = [];
   showsReasoning = false;
+  /** True if the provider goes on after this response, and gives its usage to whoever retrieves it. */
+  isBackground = false;
   transcript?: Transcript;
   private choiceCount = 1;
   private highestChoice = 0;

@@ -2,7 +2,7 @@ import type { Prompt } from './messages.ts';
 import type { RequestParameters } from './parameters.ts';
 import type { Reading } from './reading.ts';
 
-export type OperationName = 'chat' | 'generate_content' | 'embeddings';
+export type OperationName = 'chat' | 'text_completion' | 'generate_content' | 'embeddings';
 
 /** One wire format. Its functions accept any value, never throw, and touch nothing but the reading. */
 export interface Wire {

@@ -35,6 +35,10 @@ export const anthropicMessages: Wire = {
         return readEnd(event.stop_reason, fields(event.usage), reading);
       case 'error':
         reading.error = event.error ?? event;
+        return;
+      default:
+        // Proxies such as LiteLLM send their own errors in OpenAI's form, with no type.
+        if (event.error) reading.error = event.error;
     }
   },
 

@@ -59,12 +59,12 @@ function reasoningOf(block: Fields): unknown {
   return text ?? fields(reasoningText).text;
 }
 
-/** `inputTokens` excludes the cached ones. */
+/** `inputTokens` excludes the cached ones, whose names end in `Count` when Nova is called through InvokeModel. */
 function readMetadata(metadata: Fields, reading: Reading): void {
   const usage = fields(metadata.usage);
   const uncached = count(usage.inputTokens);
-  const cacheRead = count(usage.cacheReadInputTokens);
-  const cacheWrite = count(usage.cacheWriteInputTokens);
+  const cacheRead = count(usage.cacheReadInputTokens ?? usage.cacheReadInputTokenCount);
+  const cacheWrite = count(usage.cacheWriteInputTokens ?? usage.cacheWriteInputTokenCount);
   const writtenForAnHour = items(usage.cacheDetails).find((detail) => fields(detail).ttl === '1h');
   reading.serviceTier ??= shortText(fields(metadata.serviceTier).type);
   reading.setUsage({

@@ -1,21 +1,16 @@
 // Which HTTP requests are LLM calls. A path makes a request a candidate, and its shape decides.
-import { anthropicMessages } from './anthropic.ts';
-import { gemini, geminiEmbeddings } from './gemini.ts';
 import { fields, shortText } from './json.ts';
-import { openAiChat } from './openai-chat.ts';
-import { openAiResponses } from './openai-responses.ts';
-import { openAiEmbeddings } from './openai-usage.ts';
-import type { Server } from './providers.ts';
+import { AI_GATEWAY_ROUTES } from './routes/ai-gateway.ts';
+import { ANTHROPIC_ROUTES } from './routes/anthropic.ts';
+import { BEDROCK_ROUTES } from './routes/bedrock.ts';
+import { COHERE_ROUTES } from './routes/cohere.ts';
+import { GOOGLE_ROUTES } from './routes/google.ts';
+import { OLLAMA_ROUTES } from './routes/ollama.ts';
+import { OPENAI_ROUTES } from './routes/openai.ts';
+import type { HttpRequest, Route } from './routes/route.ts';
 import type { OperationName, Wire } from './wire.ts';
 
-export interface HttpRequest {
-  /** Without the query. */
-  readonly path: string;
-  readonly server: Server | undefined;
-  header(lowerCaseName: string): string | undefined;
-  /** Parsed JSON. Undefined if it was never sent, or is too large to hold. */
-  readonly body: unknown;
-}
+export type { HttpRequest };
 
 export interface Recognised {
   /** As a client would name it, such as `chat.completions.create`. */
@@ -23,6 +18,7 @@ export interface Recognised {
   readonly operationName: OperationName;
   readonly provider: string;
   readonly model: string | undefined;
+  /** Without a body this is a guess, unless the path or a header says it. */
   readonly streamed: boolean;
   readonly wire: Wire;
 }
@@ -31,28 +27,54 @@ export interface Endpoint {
   recognise(request: HttpRequest): Recognised | undefined;
 }
 
-function endpoint(method: string, operationName: OperationName, wire: Wire, provider: string, key: string): Endpoint {
-  return {
-    recognise({ path, server, body }) {
-      const model = shortText(fields(body).model) ?? /\/models\/([^/:]+):\w+$/.exec(path)?.[1];
-      if (body === undefined ? !server?.provider : !model || !fields(body)[key]) return undefined;
-      const streamed = fields(body).stream === true || path.endsWith(':streamGenerateContent');
-      return { method, operationName, wire, provider: server?.provider ?? provider, model, streamed };
-    },
-  };
-}
-
-const ENDPOINTS = new Map<string, Endpoint>([
-  ['completions', endpoint('chat.completions.create', 'chat', openAiChat, 'openai', 'messages')],
-  ['responses', endpoint('responses.create', 'chat', openAiResponses, 'openai', 'input')],
-  ['embeddings', endpoint('embeddings.create', 'embeddings', openAiEmbeddings, 'openai', 'input')],
-  ['messages', endpoint('messages.create', 'chat', anthropicMessages, 'anthropic', 'messages')],
-  ['generateContent', endpoint('generateContent', 'generate_content', gemini, 'gcp.gemini', 'contents')],
-  ['streamGenerateContent', endpoint('generateContentStream', 'generate_content', gemini, 'gcp.gemini', 'contents')],
-  ['batchEmbedContents', endpoint('embedContent', 'embeddings', geminiEmbeddings, 'gcp.gemini', 'requests')],
-]);
+// Ollama comes before OpenAI, since `/api/embeddings` is a path of both.
+const ROUTES = [
+  OLLAMA_ROUTES,
+  OPENAI_ROUTES,
+  ANTHROPIC_ROUTES,
+  GOOGLE_ROUTES,
+  COHERE_ROUTES,
+  BEDROCK_ROUTES,
+  AI_GATEWAY_ROUTES,
+].flat();
+const ROUTES_BY_VERB = new Map(ROUTES.map(({ verb }) => [verb, ROUTES.filter((route) => route.verb === verb)]));
 
 /** The endpoint that a POST to this path may be for. It runs for every POST that the app sends. */
 export function endpointAt(path: string): Endpoint | undefined {
-  return ENDPOINTS.get(path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf(':')) + 1));
+  const verb = path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf(':')) + 1);
+  const routes = ROUTES_BY_VERB.get(verb)?.filter((route) => route.path?.test(path) ?? true);
+  if (!routes?.length) return undefined;
+  return {
+    recognise: (request) =>
+      routes.reduce<Recognised | undefined>((found, route) => found ?? recogniseAs(route, request), undefined),
+  };
+}
+
+function recogniseAs(route: Route, request: HttpRequest): Recognised | undefined {
+  const body = fields(request.body);
+  const inPath = percentDecoded(route.path?.exec(request.path)?.groups?.model);
+  const model = shortText(route.model ? route.model(request, inPath) : (inPath ?? body.model));
+  const isCall = request.body === undefined ? route.isCertain(request, model) : route.fits(body, model, request);
+  if (!isCall) return undefined;
+  return {
+    method: route.method,
+    operationName: route.operationName,
+    provider: request.server?.provider ?? route.provider(request),
+    model,
+    streamed: route.isStreamed?.(request) ?? asksForStream(request),
+    wire: route.wire,
+  };
+}
+
+function asksForStream(request: HttpRequest): boolean {
+  if (request.body !== undefined) return fields(request.body).stream === true;
+  return request.header('accept')?.startsWith('text/event-stream') === true;
+}
+
+function percentDecoded(segment: string | undefined): string | undefined {
+  try {
+    return segment && decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
 }

@@ -6,7 +6,7 @@ import { addKnown, outputWithReasoning, usedUnits } from './usage.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
-/** `generateContent`, streamed or not. */
+/** `generateContent`, streamed or not. A request is the client's, with a `config`, or the REST body, in either case style. */
 export const gemini: Wire = {
   announcesFinish: true,
 
@@ -20,6 +20,7 @@ export const gemini: Wire = {
       if (candidate.finishReason !== 'FINISH_REASON_UNSPECIFIED') reading.finishChoice(candidate.finishReason, index);
     }
     if (response.usageMetadata) readUsage(fields(response.usageMetadata), reading);
+    if (response.error) reading.error = response.error;
     const { blockReason } = fields(response.promptFeedback);
     if (blockReason) {
       reading.finishChoice(blockReason);
@@ -27,19 +28,29 @@ export const gemini: Wire = {
     }
   },
 
-  parameters: (body) => parametersIn(fields(body).config, fields(fields(body).config).responseMimeType),
-  prompt: (body) => ({
-    system: toMessages(fields(fields(body).config).systemInstruction).flatMap((message) => message.parts),
-    messages: toMessages(fields(body).contents),
-  }),
+  parameters(body) {
+    const request = fields(body);
+    const settings = fields(request.config ?? request.generationConfig ?? request.generation_config);
+    return parametersIn(settings, settings.responseMimeType ?? settings.response_mime_type);
+  },
+  prompt(body) {
+    const request = fields(body);
+    const system = fields(request.config).systemInstruction ?? request.systemInstruction ?? request.system_instruction;
+    return { system: toMessages(system).flatMap((message) => message.parts), messages: toMessages(request.contents) };
+  },
 };
 
-/** `embedContent`. Only Vertex AI reports tokens. */
+/** `embedContent` as the client returns it, and the REST responses behind it, Vertex AI's `predict` among them. */
 export const geminiEmbeddings: Wire = {
   announcesFinish: false,
   read(payload, reading) {
-    const counts = items(fields(payload).embeddings).map((entry) => count(fields(fields(entry).statistics).tokenCount));
-    reading.setUsage({ input: counts.reduce(addKnown, undefined) });
+    const { embeddings, predictions, usageMetadata, error } = fields(payload);
+    const counts = items(embeddings ?? predictions).map((entry) => {
+      const statistics = fields(fields(fields(entry).embeddings ?? entry).statistics);
+      return count(statistics.tokenCount ?? statistics.token_count);
+    });
+    reading.setUsage({ input: counts.reduce(addKnown, undefined) ?? count(fields(usageMetadata).promptTokenCount) });
+    if (error) reading.error = error;
   },
 };
 
@@ -84,7 +95,8 @@ function toMessages(contents: unknown): Message[] {
     return [{ role: 'user', parts: list.flatMap(toParts) }];
   return list.map(fields).map(({ role, parts: given }) => ({
     role: role === 'model' ? 'assistant' : (shortText(role) ?? 'user'),
-    parts: items(given).flatMap(toParts),
+    // The REST API takes one part in place of a list.
+    parts: [given ?? []].flat().flatMap(toParts),
   }));
 }
 
@@ -92,9 +104,9 @@ function toParts(entry: unknown): Part[] {
   if (typeof entry === 'string') return parts.text(entry);
   const part = fields(entry);
   if (typeof part.text === 'string') return parts.text(part.text, part.thought ? 'reasoning' : 'text');
-  const call = fields(part.functionCall);
-  if (part.functionCall) return [parts.toolCall(call.id, call.name, call.args)];
-  const result = fields(part.functionResponse);
-  if (part.functionResponse) return [parts.toolResponse(result.id, result.response)];
+  const call = fields(part.functionCall ?? part.function_call);
+  if (part.functionCall || part.function_call) return [parts.toolCall(call.id, call.name, call.args)];
+  const result = fields(part.functionResponse ?? part.function_response);
+  if (part.functionResponse || part.function_response) return [parts.toolResponse(result.id, result.response)];
   return [parts.omitted(Object.keys(part)[0])];
 }

@@ -24,6 +24,12 @@ export function messageList(list: unknown, partsOf: (message: Fields) => Part[])
   return items(list).map((entry) => ({ role: shortText(fields(entry).role) ?? 'user', parts: partsOf(fields(entry)) }));
 }
 
+/** The prompt of a format that completes a text. A list is a batch of prompts. */
+export function textPrompt(prompt: unknown, system?: unknown): Prompt {
+  const texts = [prompt].flat().flatMap((entry) => parts.text(entry));
+  return { system: parts.text(system), messages: texts.map((part) => ({ role: 'user', parts: [part] })) };
+}
+
 /** Converts messages whose content is a string, or a list of blocks in the format's own form. */
 export function blockMessages(list: unknown, partsOfBlock: (block: Fields) => Part[]): Message[] {
   return messageList(list, ({ content }) =>

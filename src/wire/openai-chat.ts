@@ -1,5 +1,5 @@
 import { fields, items, shortText, type Fields } from './json.ts';
-import { messageList, type Part } from './messages.ts';
+import { messageList, type Part, type Prompt } from './messages.ts';
 import { readOpenAiUsage } from './openai-usage.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
@@ -17,6 +17,8 @@ export const openAiChat: Wire = {
     for (let i = 0; i < choices.length; i++) readChoice(fields(choices[i]), reading);
 
     if (frame.error) reading.error = frame.error;
+    // Mistral and older vLLM put an error's fields in the frame itself.
+    else if (frame.object === 'error' || frame.type === 'error') reading.error = frame;
     if (frame.service_tier) reading.serviceTier ??= shortText(frame.service_tier);
     if (frame.x_groq) readGroqExtras(fields(frame.x_groq), reading);
     if (frame.usage) {
@@ -27,7 +29,7 @@ export const openAiChat: Wire = {
   },
 
   parameters: (body) => parametersIn(body, fields(fields(body).response_format).type),
-  prompt: (body) => ({ messages: messageList(fields(body).messages, messageParts) }),
+  prompt: chatPrompt,
 };
 
 function readChoice(choice: Fields, reading: Reading): void {
@@ -36,6 +38,8 @@ function readChoice(choice: Fields, reading: Reading): void {
   reading.addReasoning(delta.reasoning_content || delta.reasoning, index);
   if (typeof delta.content === 'string') reading.addText(delta.content, index);
   else if (delta.content) readContentBlocks(delta.content, index, reading);
+  // Legacy completions have only this. Together sends it beside a delta that says the same.
+  else if (!choice.delta) reading.addText(choice.text, index);
 
   if (delta.refusal) reading.addText(delta.refusal, index);
   if (delta.tool_calls) {
@@ -69,6 +73,11 @@ function readContentBlocks(blocks: unknown, index: number, reading: Reading): vo
 function readGroqExtras(extras: Fields, reading: Reading): void {
   if (extras.usage) readOpenAiUsage(extras.usage, reading);
   if (extras.error) reading.error = { message: extras.error };
+}
+
+/** Ollama and Cohere take messages in this form too. */
+export function chatPrompt(body: unknown): Prompt {
+  return { messages: messageList(fields(body).messages, messageParts) };
 }
 
 function messageParts(message: Fields): Part[] {

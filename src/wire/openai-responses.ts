@@ -16,6 +16,8 @@ export const openAiResponses: Wire = {
 
   read(payload, reading) {
     const event = fields(payload);
+    // `openai` throws on any frame that has one, whatever its type.
+    if (event.error) reading.error = event.error;
     switch (event.type) {
       case 'response.output_text.delta':
       case 'response.refusal.delta':
@@ -34,6 +36,8 @@ export const openAiResponses: Wire = {
       case undefined:
         // Some clients wrap the events whose names they do not know.
         if (event.event === 'error') reading.error = event.data ?? {};
+        // The output of a compaction is the conversation so far, and no answer.
+        if (event.object === 'response.compaction') return readResponse(event, reading);
         return readWholeResponse(event, reading);
       default:
         if (event.response) readResponse(fields(event.response), reading);

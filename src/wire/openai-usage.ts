@@ -36,7 +36,9 @@ export function readOpenAiUsage(value: unknown, reading: Reading): void {
 export const openAiEmbeddings: Wire = {
   announcesFinish: false,
   read(payload, reading) {
-    reading.identify(fields(payload).id, fields(payload).model);
-    readOpenAiUsage(fields(payload).usage, reading);
+    const { id, model, usage, error } = fields(payload);
+    reading.identify(id, model);
+    readOpenAiUsage(usage, reading);
+    if (error) reading.error = error;
   },
 };

@@ -18,7 +18,7 @@ export function parametersIn(settings: unknown, outputFormat?: unknown): Request
     frequencyPenalty: amount(given.frequency_penalty ?? given.frequencyPenalty),
     presencePenalty: amount(given.presence_penalty ?? given.presencePenalty),
     seed: amount(given.seed),
-    choiceCount: count(given.n ?? given.candidateCount),
+    choiceCount: count(given.n ?? given.candidateCount ?? given.candidate_count),
     outputType: shortText(outputFormat)?.includes('json') ? 'json' : undefined,
   };
 }

@@ -1,4 +1,5 @@
 // What the models of Vercel's AI SDK yield and return, in versions 2 to 4 of its provider specification.
+// Vercel's AI Gateway sends the same values as JSON.
 import { amount, count, fields, items, shortText, type Fields } from './json.ts';
 import { blockMessages, type Part, type Prompt } from './messages.ts';
 import { parametersIn } from './parameters.ts';
@@ -30,6 +31,7 @@ export const aiModel: Wire = {
       case 'finish':
         return readFinish(part, reading);
       case undefined:
+        if (part.error) reading.error ??= part.error;
         reading.identify(fields(part.response).id, fields(part.response).modelId);
         for (const content of items(part.content)) readOutput(content, reading);
         return readFinish(part, reading);

@@ -29,3 +29,13 @@ export function countsReadFrom(wire, payloads) {
   const { pricedUnits, ...counts } = reading.usage ?? {};
   return Object.values({ ...counts, ...pricedUnits }).filter((count) => count !== undefined);
 }
+
+/** Reads frames as a stream's chunks. `outputs` says which of them were output. */
+export function readAll(wire, frames, reading = new Reading()) {
+  const outputs = frames.map((frame) => {
+    reading.beginChunk();
+    wire.read(frame, reading);
+    return reading.isOutput;
+  });
+  return Object.assign(reading, { outputs });
+}

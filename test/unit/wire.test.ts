@@ -5,26 +5,24 @@ import { describe, expect, test } from 'vitest';
 import { PERMISSIVE_CAPTURE_POLICY } from '../../src/capture/policy.ts';
 import { CapturedMessages } from '../../src/capture/messages.ts';
 import { anthropicMessages } from '../../src/wire/anthropic.ts';
+import { bedrockEmbeddings, bedrockInvoke } from '../../src/wire/bedrock-invoke.ts';
+import { cohereChat, cohereEmbeddings } from '../../src/wire/cohere.ts';
+import { geminiInteractions } from '../../src/wire/gemini-interactions.ts';
 import { gemini, geminiEmbeddings } from '../../src/wire/gemini.ts';
 import { portChat, portResult, portStructured, portText } from '../../src/wire/llm-ports.ts';
+import { ollama, ollamaEmbeddings } from '../../src/wire/ollama.ts';
 import { openAiChat } from '../../src/wire/openai-chat.ts';
+import { openAiCompletions } from '../../src/wire/openai-completions.ts';
 import { openAiEmbeddings } from '../../src/wire/openai-usage.ts';
 import { openAiResponses } from '../../src/wire/openai-responses.ts';
 import { Reading } from '../../src/wire/reading.ts';
-
-function readAll(wire, frames, reading = new Reading()) {
-  const outputs = frames.map((frame) => {
-    reading.beginChunk();
-    wire.read(frame, reading);
-    return reading.isOutput;
-  });
-  return Object.assign(reading, { outputs });
-}
+import { readAll } from '../support/any-payload.ts';
 
 describe('on arbitrary JSON', () => {
   // Random keys would never reach a reader's branches, so keys and values are drawn from the readers' own words.
   const directory = join(import.meta.dirname, '../../src/wire');
   const source = readdirSync(directory)
+    .filter((file) => file.endsWith('.ts'))
     .map((file) => readFileSync(join(directory, file), 'utf8'))
     .join('');
   const key = constantFrom(...new Set(source.match(/(?<=[\w)]\.)\w+\b(?!\()/g)));
@@ -52,6 +50,14 @@ describe('on arbitrary JSON', () => {
         'messages',
         'contents',
         'input',
+        'prompt',
+        'event_type',
+        'step',
+        'steps',
+        'interaction',
+        'chunk',
+        'results',
+        'amazon-bedrock-invocationMetrics',
       ),
       value,
     ),
@@ -65,6 +71,14 @@ describe('on arbitrary JSON', () => {
       anthropicMessages,
       gemini,
       geminiEmbeddings,
+      geminiInteractions,
+      openAiCompletions,
+      ollama,
+      ollamaEmbeddings,
+      cohereChat,
+      cohereEmbeddings,
+      bedrockInvoke,
+      bedrockEmbeddings,
       portChat,
       portResult,
       portStructured,

@@ -71,3 +71,62 @@ export const CLIENTS = [
     hasOperation: true,
   },
 ];
+
+const overHttp = (title, transport, module) => ({
+  title,
+  file: 'http',
+  options: { transport, module },
+  provider: 'openai',
+});
+const aiOverOpenAi = (major, openaiModule) => ({
+  title: `ai ${major}`,
+  file: 'any-ai',
+  options: { module: `ai-v${major}`, openaiModule },
+  provider: 'openai',
+});
+const aiOverGateway = (title, module, gatewayPath) => ({
+  title,
+  file: 'any-ai',
+  options: { module, gatewayPath },
+  provider: 'vercel',
+});
+const NO_ID = { ids: 'Ollama gives a response no id' };
+
+/** Clients that no patch sees, in the form of `CLIENTS`. */
+export const SOCKET_CLIENTS = [
+  overHttp('fetch', 'fetch'),
+  overHttp('node:http', 'node:http'),
+  overHttp('axios', 'axios', 'axios'),
+  overHttp('undici 5 request', 'undici.request', 'undici-v5'),
+  overHttp('undici 5 fetch', 'undici.fetch', 'undici-v5'),
+  overHttp('undici 7 request', 'undici.request', 'undici'),
+  overHttp('undici 7 fetch', 'undici.fetch', 'undici'),
+  { title: 'openai 4.0 completions', file: 'completions', options: { module: 'openai-v4' }, provider: 'openai' },
+  { title: 'openai 7 completions', file: 'completions', provider: 'openai' },
+  { title: 'groq', file: 'groq', provider: 'openai' },
+  { title: 'mistral', file: 'mistral', provider: 'openai' },
+  { title: 'mistral fim', file: 'mistral', options: { fim: true }, provider: 'openai' },
+  { title: 'openrouter', file: 'openrouter', provider: 'openai' },
+  { title: 'ollama chat', file: 'ollama', provider: 'ollama', except: NO_ID },
+  { title: 'ollama generate', file: 'ollama', options: { method: 'generate' }, provider: 'ollama', except: NO_ID },
+  {
+    title: 'cohere',
+    file: 'cohere',
+    provider: 'cohere',
+    except: { ids: 'Cohere does not say which model served a call' },
+  },
+  { title: 'gemini 3 interactions', file: 'interactions', provider: 'gcp.gemini' },
+  {
+    title: 'bedrock 3.587 invoke',
+    file: 'bedrock-invoke',
+    options: { module: 'bedrock-oldest' },
+    provider: 'aws.bedrock',
+  },
+  { title: 'bedrock 3.1199 invoke', file: 'bedrock-invoke', provider: 'aws.bedrock', http2: true },
+  aiOverOpenAi(4, 'ai-sdk-openai-v1'),
+  aiOverOpenAi(5, 'ai-sdk-openai-v2'),
+  aiOverOpenAi(6, 'ai-sdk-openai-v3'),
+  aiOverGateway('ai 5 gateway', 'ai-v5', '/v1/ai'),
+  aiOverGateway('ai 6 gateway', 'ai-v6', '/v3/ai'),
+  { ...aiOverGateway('ai 7 gateway', 'ai', '/v4/ai'), hasOperation: true, except: READS_ON },
+];

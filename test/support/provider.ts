@@ -1,14 +1,32 @@
 // A scripted LLM provider. The model that a request names picks its script.
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { aiGateways } from './wires/ai-gateway.ts';
 import { anthropic } from './wires/anthropic.ts';
-import { bedrock } from './wires/bedrock.ts';
-import { chat, embeddings } from './wires/chat.ts';
+import { bedrock, bedrockInvoke } from './wires/bedrock.ts';
+import { chat, completions, embeddings } from './wires/chat.ts';
+import { cohere } from './wires/cohere.ts';
 import { gemini } from './wires/gemini.ts';
+import { interactions } from './wires/interactions.ts';
+import { ollamaChat, ollamaGenerate } from './wires/ollama.ts';
 import { responses } from './wires/responses.ts';
 import { CANARY } from './wires/sse.ts';
 
-const WIRES = [chat, embeddings, responses, anthropic, gemini, bedrock];
+const WIRES = [
+  chat,
+  completions,
+  embeddings,
+  responses,
+  anthropic,
+  gemini,
+  interactions,
+  bedrock,
+  bedrockInvoke,
+  ollamaChat,
+  ollamaGenerate,
+  cohere,
+  ...aiGateways,
+];
 const CHUNKS_BEFORE_FAULT = 3;
 
 /**
@@ -59,7 +77,7 @@ export function createProvider(scripts = {}) {
     const wire = WIRES.find(({ matches }) => matches(request.url));
     if (!wire) return response.writeHead(404).end();
     const json = JSON.parse(body);
-    const model = wire.model?.(request.url) ?? json.model;
+    const model = wire.model?.(request.url, request.headers) ?? json.model;
     requests.push({ url: request.url, model, body: json, traceparent: request.headers.traceparent });
     const turns = [scripts[model] ?? SCRIPTS[model] ?? {}].flat();
     const taken = turnsTaken.get(model) ?? 0;
@@ -75,7 +93,8 @@ export function createProvider(scripts = {}) {
         .writeHead(turn.status, { 'content-type': 'application/json', 'retry-after-ms': '1' })
         .end(JSON.stringify({ error }));
     }
-    if (wire.isStreamed?.(request.url) ?? json.stream) return stream(wire, turn, response, () => waitAtGate(model));
+    if (wire.isStreamed?.(request.url, request.headers, json) ?? json.stream)
+      return stream(wire, turn, response, () => waitAtGate(model));
     response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(wire.whole(turn, json)));
   }
   return { serve, requests };

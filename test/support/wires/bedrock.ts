@@ -1,4 +1,5 @@
 import { crc32 } from 'node:zlib';
+import { anthropic } from './anthropic.ts';
 import { CANARY, TOOL_ARGUMENTS } from './sse.ts';
 
 function bigEndian(value, bytes) {
@@ -69,4 +70,19 @@ export const bedrock = {
     stopReason: stopReason(turn),
     usage: usageOf(turn),
   }),
+};
+
+/** Claude's server-sent events, each as a chunk of an event stream. */
+const asChunks = (write) => (turn, text) =>
+  Buffer.concat(
+    write(turn, text)
+      .match(/(?<=^data: ).*/gm)
+      .map((json) => frame('chunk', { bytes: Buffer.from(json).toString('base64') })),
+  );
+
+export const bedrockInvoke = {
+  ...bedrock,
+  ...Object.fromEntries(['open', 'think', 'text', 'tool', 'close'].map((part) => [part, asChunks(anthropic[part])])),
+  matches: (url) => /\/invoke(-with-response-stream)?$/.test(url),
+  whole: anthropic.whole,
 };

@@ -18,7 +18,7 @@ const frame = (turn, delta, finish_reason = null) =>
 const reasonOf = (turn) => (turn.tool ? 'tool_calls' : 'stop');
 
 export const chat = {
-  matches: (url) => url.includes('/chat/completions'),
+  matches: (url) => /\/(chat|fim)\/completions/.test(url),
   open: (turn) => frame(turn, { role: 'assistant', content: '' }),
   think: (turn) => frame(turn, { reasoning_content: turn.think }),
   text: (turn, content) => frame(turn, { content }),
@@ -31,6 +31,8 @@ export const chat = {
   whole: (turn) => ({
     ...head(turn),
     object: 'chat.completion',
+    // OpenRouter's client refuses a response without it.
+    system_fingerprint: null,
     choices: [
       {
         index: 0,
@@ -40,6 +42,22 @@ export const chat = {
     ],
     ...(turn.usage && { usage: usageOf(turn.usage) }),
   }),
+};
+
+const completion = (turn, text, finish_reason = null) => ({
+  ...head(turn),
+  object: 'text_completion',
+  choices: [{ index: 0, text, finish_reason }],
+  ...(finish_reason && turn.usage && { usage: usageOf(turn.usage) }),
+});
+
+export const completions = {
+  matches: (url) => url.includes('/v1/completions'),
+  open: () => '',
+  text: (turn, text) => data(completion(turn, text)),
+  error: chat.error,
+  close: (turn) => `${data(completion(turn, '', 'stop'))}data: [DONE]\n\n`,
+  whole: (turn) => completion(turn, turn.texts.join(''), 'stop'),
 };
 
 export const embeddings = {

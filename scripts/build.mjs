@@ -29,6 +29,8 @@ async function bundle(entry, options) {
     platform: 'node',
     format: 'cjs',
     target: 'node20',
+    // The ES modules of @smithy/core, of which the unused parts can be left out.
+    conditions: ['module'],
     metafile: true,
     // In files of their own, which Node reads only under --enable-source-maps.
     sourcemap: 'linked',

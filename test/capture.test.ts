@@ -110,7 +110,12 @@ describe('previews and chunk events', () => {
     const prefixed = chunks.map((chunk) =>
       Object.fromEntries(Object.entries(chunk).map(([key, value]) => [`gen_ai.stream.${key}`, value])),
     );
-    expect(chunkEventsOf(operation).map(({ attributes }) => attributes)).toEqual(prefixed);
+    expect(chunkEventsOf(operation).map(({ attributes }) => attributes)).toEqual(
+      prefixed.map((chunk) => ({
+        ...chunk,
+        'gen_ai.stream.arrived_ms': expect.toSatisfy((ms) => ms <= chunk['gen_ai.stream.time_since_start_ms']),
+      })),
+    );
     expect(chunkEventsOf(operation).map(({ time }) => time - operation.start)).toEqual(
       chunks.map((chunk) => expect.closeTo(chunk.time_since_start_ms, 1)),
     );

@@ -122,17 +122,23 @@ describe.each([
     expect(run.callsTo('tee')[0].attributes).toHaveProperty(['gen_ai.stream.consumer_hold_ms']);
   });
 
-  test('a raw response ends without error or stream figures', () => {
-    const [span] = run.callsTo('raw');
-    expect(span.failed).toBe(false);
-    expect(Object.keys(span.attributes).filter((name) => name.startsWith('gen_ai.stream'))).toEqual([]);
+  test("a raw response is measured at the socket, with every figure but the consumer's", () => {
+    const [{ failed, attributes }] = run.callsTo('raw');
+    expect([failed, attributes['gen_ai.usage.output_tokens']]).toEqual([false, 5]);
+    expect(attributes).toHaveProperty(['gen_ai.stream.ttft_ms']);
+    expect(attributes).not.toHaveProperty(['gen_ai.stream.consumer_hold_ms']);
     expect(run.sum('gen_ai.stream.active')).toBe(0);
   });
 
   test("the client's own retry stays in one span", () => {
     expect(run.callsTo('limit-once')).toMatchObject([
-      { failed: false, events: [], attributes: { 'http.request.resend_count': 1 } },
+      {
+        failed: false,
+        events: [{ name: 'gen_ai.retry', attributes: { 'http.response.status_code': 429 } }],
+        attributes: { 'http.request.resend_count': 1, 'gen_ai.stream.retry_ms': expect.any(Number) },
+      },
     ]);
+    expect(run.sum('gen_ai.client.retries', { 'http.response.status_code': 429 })).toBe(1);
   });
 
   test('a call that nobody awaits is recorded, and a late await is not counted as latency', () => {

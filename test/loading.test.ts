@@ -137,7 +137,7 @@ describe("beside an app's own SDK", () => {
     const own = await runApp(ownSdkApp, { scripts, input: {}, preload: ['streamscope/instrument'] });
     const ours = await runApp(ownSdkApp, { scripts, input: {} });
     expect(own.spans.map(({ name }) => name)).toEqual(['gen_ai.streamText', 'chat down', 'chat gpt-4o', 'chat claude']);
-    expect(metricNames(own)).toHaveLength(11);
+    expect(metricNames(own)).toHaveLength(12);
     expect(metricNames(ours)).toEqual(metricNames(own));
     for (const name of ['gen_ai.client.token.usage', 'gen_ai.stream.ended', 'gen_ai.client.cost']) {
       const summary = (run) =>

@@ -181,16 +181,14 @@ describe.each([
     expect(run.callsTo(model)).toMatchObject([
       { failed: false, attributes: { 'gen_ai.output.type': 'json', 'gen_ai.usage.output_tokens': 5 } },
     ]);
-    expect('gen_ai.stream.ttft_ms' in run.callsTo(model)[0].attributes).toBe(model !== 'object' && module !== BUNDLE);
+    expect('gen_ai.stream.ttft_ms' in run.callsTo(model)[0].attributes).toBe(model !== 'object');
   });
 
   test('embeddings count each batch and each try once', () => {
     const batch = { name: 'embeddings embed-many', failed: false, attributes: { 'gen_ai.usage.input_tokens': 7 } };
     expect(run.callsTo('embed-many')).toMatchObject([batch, batch, batch]);
     expect(operationOf(run, 'embed-many').attributes['gen_ai.usage.input_tokens']).toBe(21);
-    expect(run.callsTo('embed-retried')).toMatchObject(
-      module === BUNDLE ? [{ attributes: { 'http.request.resend_count': 1 } }] : [{ failed: true }, { failed: false }],
-    );
+    expect(run.callsTo('embed-retried')).toMatchObject([{ failed: true }, { failed: false }]);
   });
 
   test('a dropped stream is found abandoned while the app runs', () => {
@@ -207,7 +205,9 @@ describe.each([
 
   test("the app's integration is heard, and opting out or disable() gives no span", () => {
     expect(run.result.heard).toEqual(expect.arrayContaining(['agent-stream', 'agent-whole', 'disabled']));
-    expect([...run.callsTo('opted-out'), ...run.callsTo('disabled')]).toEqual([]);
+    // In a bundle no hook is called for a call that opts out, so it is a request like any other.
+    expect(run.callsTo('opted-out')).toHaveLength(module === BUNDLE ? 1 : 0);
+    expect(run.callsTo('disabled')).toEqual([]);
     expect(run.stderr).not.toContain('streamscope');
   });
 
@@ -216,6 +216,7 @@ describe.each([
     expect(captured.callsTo('hidden')).toMatchObject([{ attributes: { 'gen_ai.usage.output_tokens': 5 } }]);
     expect(JSON.stringify(captured.callsTo('hidden'))).not.toContain(CANARY);
     const messagesOf = ({ attributes }, name) => JSON.parse(attributes[`gen_ai.${name}`]);
+    expect(JSON.stringify(captured.callsTo('object')[0].attributes['gen_ai.input.messages'])).toContain(CANARY);
     const toolCall = { type: 'tool_call', id: 'call-1', name: 'weather', arguments: { city: CANARY } };
     for (const [first, second] of [captured.callsTo('agent-stream'), captured.callsTo('agent-whole')]) {
       expect(messagesOf(first, 'output.messages')).toEqual([
@@ -227,7 +228,8 @@ describe.each([
         { role: 'tool', parts: [{ type: 'tool_call_response', id: 'call-1', response: { sky: CANARY } }] },
       ]);
     }
-    for (const model of ['agent-stream', 'object'])
+    // In a bundle the prompt of an object call is read from the request, where OpenAI's format has it as a message.
+    for (const model of module === BUNDLE ? ['agent-stream'] : ['agent-stream', 'object'])
       expect(messagesOf(captured.callsTo(model)[0], 'system_instructions')).toEqual([
         { type: 'text', content: CANARY },
       ]);

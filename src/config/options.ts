@@ -11,6 +11,8 @@ export interface Options {
   /** False keeps chunk events for sinks but off spans. */
   emitStreamChunkEvents?: boolean;
   report?: 'off' | 'terminal';
+  /** A stream that is silent for this long gets a stall span. 0 gives none. */
+  stallAfterMs?: number;
   /** The longest that a dead or slow collector may delay exit or `flush()`. */
   exitTimeoutMs?: number;
   /** Prices by model name, or the path of a JSON file that holds them. */
@@ -48,6 +50,7 @@ export const PARSERS: { [Name in OptionName]: (value: unknown) => OptionValues[N
   streamChunkCapture: oneOf(['off', 'full']),
   emitStreamChunkEvents: (value) => oneOf(['true', 'false'])(value) === 'true',
   report: oneOf(['off', 'terminal']),
+  stallAfterMs: wholeNumber,
   exitTimeoutMs: wholeNumber,
   prices: parsePriceList,
   redactor: (value) => {

@@ -12,6 +12,7 @@ export const DEFAULTS: Values = {
   streamChunkCapture: 'off',
   emitStreamChunkEvents: true,
   report: 'off',
+  stallAfterMs: 10_000,
   exitTimeoutMs: 2000,
   prices: new Map(),
 };

@@ -14,7 +14,12 @@ export interface AdapterReport {
 /** Fills in what the wire did not tell, and gives the call's cost. */
 export function settleAccounts(call: Call, report: AdapterReport | undefined): Cost | undefined {
   const { reading } = call.response;
-  if (report?.usage && !reading.usage) reading.setUsage(report.usage);
+  const { attempt } = call;
+  // Where the socket found none, what the app read from its own stream counts.
+  const isOnlyCall = attempt?.firstCall === call && attempt.lastCall === call;
+  const usage =
+    call.headers?.usage ?? report?.usage ?? (isOnlyCall ? attempt.operation.response.reading.usage : undefined);
+  if (usage && !reading.usage) reading.setUsage(usage);
   reading.identify(undefined, report?.model);
   return costOf(call.request, reading, { users: call.settings.prices, registry: registryPricing(call, report) });
 }

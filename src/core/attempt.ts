@@ -1,9 +1,10 @@
 import { trace, type Context } from '@opentelemetry/api';
 import type { ModelPrices } from '../pricing/prices.ts';
 import { Totals } from '../pricing/totals.ts';
-import type { Server } from '../wire/providers.ts';
+import type { Reading } from '../wire/reading.ts';
 import type { AdapterReport } from './accounts.ts';
 import { Call, type CallRequest, type Witness } from './call.ts';
+import type { EarlierCalls } from './earlier-calls.ts';
 import { CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
 import { endingOfSignal } from './error-endings.ts';
 import { COMPLETED, decideEnding, DRAINED, threw, type Stop } from './evidence.ts';
@@ -23,6 +24,12 @@ export interface AttemptPlan {
   readonly awaitsReport?: boolean;
   /** True if earlier attempts go on beside this one. */
   readonly isConcurrent?: boolean;
+  /** True if the adapter cannot be run in the attempt's context, so that its request is matched by its model. */
+  readonly isOutsideContext?: boolean;
+  /** Names that the app has given itself, which stand whatever the socket shows. */
+  readonly names?: { readonly provider?: string; readonly model?: string };
+  /** Present if the stream may come from a request that was made before the attempt began. */
+  readonly earlierCalls?: EarlierCalls;
 }
 
 /**
@@ -41,8 +48,12 @@ export class Attempt implements Witness, Watcher {
   lastCall: Call;
   ending?: Ending;
   endedAt = NaN;
+  /** What the first call made of the adapter's latest chunk, if it read that. */
+  lastReading?: Reading;
 
   private readonly openCalls = new Set<Call>();
+  private readonly hasBody: boolean;
+  private earlierCalls: EarlierCalls | undefined;
   private heldCall?: Call;
   private report?: AdapterReport;
   /** When the adapter ended without an error. The attempt ends with its operation, after any late report. */
@@ -58,6 +69,8 @@ export class Attempt implements Witness, Watcher {
     this.afterFailureOf = this.previous?.ending?.failure && this.previous;
     this.number = operation.attempts.length + 1;
     this.startedAt = at;
+    this.earlierCalls = plan.earlierCalls;
+    this.hasBody = body !== undefined;
     const origin = { ...operation.origin, context: operation.context };
     this.firstCall = this.lastCall = new Call(this, plan.request, body, origin, at, this);
     host.announce('attemptStarted', this);
@@ -79,13 +92,21 @@ export class Attempt implements Witness, Watcher {
   /** A layer beneath the adapter sees a request. The first is the adapter's own call, and each further one is new. */
   join(by: Witness, request: CallRequest, body: unknown, context: Context, at: number): Call | undefined {
     const { firstCall } = this;
-    if (firstCall.isReadBy(this)) {
+    if (firstCall.isUnjoined) {
       // An embedding made on the way to a chat call, as for retrieval, is not that call.
       if (request.operationName === 'embeddings' && firstCall.request.operationName !== 'embeddings') return undefined;
-      firstCall.attach(by, request, body, at);
+      this.attach(by, request, body, at);
     } else {
+      this.lastCall.dropRelay(at);
       this.publishHeldCall(undefined);
-      this.lastCall = new Call(by, request, body, originIn(this.besideFirstCall(context)), at, this);
+      this.lastCall = new Call(
+        by,
+        by.layer === 'socket' ? { ...request, signal: this.plan.request.signal } : request,
+        body,
+        originIn(this.besideFirstCall(context)),
+        at,
+        this,
+      );
     }
     this.openCalls.add(this.lastCall);
     return this.lastCall;
@@ -103,13 +124,20 @@ export class Attempt implements Witness, Watcher {
     return !isProvisional && parent && trace.getSpan(context) === span ? trace.setSpan(context, parent) : context;
   }
 
-  located(server: Server | undefined): void {
-    if (server) this.firstCall.located(this, server, server.provider);
+  /** Is called for each chunk that only the adapter has seen, until one has an id or output by which to know the stream. */
+  lookForEarlierCall(isLastChance: boolean = false): void {
+    const { reading } = this.firstCall.response;
+    if (!this.earlierCalls || !this.firstCall.isUnjoined || !(reading.id || reading.isOutput || isLastChance)) return;
+    const call = this.earlierCalls.find(reading);
+    this.earlierCalls = undefined;
+    if (!call) return;
+    this.delegate();
+    this.lastCall = call;
+    call.sumIn(this);
   }
 
-  /** The adapter tries the same call again. */
-  resent(): void {
-    this.firstCall.resent();
+  checkSilence(): void {
+    for (const call of new Set([this.firstCall, ...this.openCalls])) call.checkSilence();
   }
 
   /** The adapter cannot see its stream's chunks. */
@@ -122,14 +150,16 @@ export class Attempt implements Witness, Watcher {
   }
 
   pulled(at: number): void {
-    if (this.firstCall.response.isHeld) this.firstCall.pulled(this, at);
+    if (this.lastCall.response.isHeld) this.lastCall.pulled(this, at);
   }
 
   received(chunk: unknown, at: number): void {
-    this.firstCall.received(this, chunk, at);
+    this.lastReading = this.lastCall.isReadBy(this) ? this.lastCall.response.reading : undefined;
+    this.lastCall.received(this, chunk, at);
   }
 
   drained(at: number): void {
+    this.lookForEarlierCall(true);
     this.drainedAt ??= at;
   }
 
@@ -140,7 +170,8 @@ export class Attempt implements Witness, Watcher {
   failed(error: unknown, at: number): void {
     if (this.ending) return;
     const stop = threw(error);
-    this.firstCall.stopped(this, stop, at);
+    this.lookForEarlierCall(true);
+    for (const call of [this.firstCall, this.lastCall]) call.stopped(this, stop, at);
     this.end(stop, at);
   }
 
@@ -153,7 +184,7 @@ export class Attempt implements Witness, Watcher {
       return this.end({ kind: 'interrupted', ending }, at);
     }
     const isWhole = firstCall.isDelegated || !this.plan.request.streamed || this.report !== undefined;
-    firstCall.stopped(this, isWhole ? COMPLETED : DRAINED, drainedAt);
+    for (const call of [firstCall, this.lastCall]) call.stopped(this, isWhole ? COMPLETED : DRAINED, drainedAt);
     for (const call of this.openCalls) if (call.response.reading.finished) call.interrupt(FINISHED, drainedAt);
     this.end(COMPLETED, drainedAt);
   }
@@ -173,12 +204,34 @@ export class Attempt implements Witness, Watcher {
     this.operation.summedIn?.addToTotals(call);
   }
 
+  /** A client describes the call itself. The socket knows no signal, and less of an unknown host than the adapter. */
+  private attach(by: Witness, seen: CallRequest, body: unknown, at: number): void {
+    const { request, names } = this.plan;
+    const { operationName, signal, readsAhead } = request;
+    if (by.layer === 'client') return this.firstCall.attach(by, readsAhead ? { ...seen, readsAhead } : seen, body, at);
+    const provider = names ? (names.provider ?? seen.provider) : (seen.server?.provider ?? request.provider);
+    const model = names?.model ?? seen.model ?? request.model;
+    const { streamed } = body === undefined ? request : seen;
+    const merged = {
+      ...seen,
+      provider,
+      model,
+      operationName,
+      signal,
+      streamed,
+      readsAhead: readsAhead || !request.streamed,
+    };
+    this.firstCall.attach(by, merged, this.hasBody && model === request.model ? undefined : body, at);
+  }
+
   private end(stop: Stop, at: number): void {
     const { streamed, signal } = this.plan.request;
     const { ending } = this.lastCall;
     // An adapter may abort a call and throw its own error, and an agent's run may succeed after a call has failed.
     const counts = stop.kind === 'threw' ? ending?.termination === 'error' : streamed;
-    const beneath = counts ? { ending, isSameStream: true } : undefined;
+    // The socket reads ahead, so the finish that it saw may be one that the consumer never got.
+    const isSameStream = stop.kind !== 'interrupted' || this.lastCall.reader.layer !== 'socket';
+    const beneath = counts ? { ending, isSameStream } : undefined;
     this.ending = decideEnding(stop, { abort: endingOfSignal(signal) }, beneath);
     this.endedAt = at;
     this.publishHeldCall(this.report);

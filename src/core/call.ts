@@ -1,21 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import { CapturedMessages } from '../capture/messages.ts';
+import type { Arrival } from '../meter/arrival-meter.ts';
 import type { Cost } from '../pricing/cost.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
+import type { ProviderHeaders } from '../wire/headers.ts';
 import type { RequestParameters } from '../wire/parameters.ts';
 import type { Server } from '../wire/providers.ts';
 import type { OperationName } from '../wire/wire.ts';
 import { settleAccounts, type AdapterReport } from './accounts.ts';
 import type { Attempt } from './attempt.ts';
 import { attemptIn, withWork } from './context.ts';
+import { rememberStream } from './earlier-calls.ts';
 import { ABANDONED, type Ending } from './ending.ts';
-import { COMPLETED, decideEnding, type Stop } from './evidence.ts';
+import { COMPLETED, decideClientsEnding, decideEnding, decideRelayedEnding, type Stop } from './evidence.ts';
 import { host } from './host.ts';
-import { trackOpen } from './open-work.ts';
+import { abandonWith, trackOpen } from './open-work.ts';
 import type { Operation } from './operation.ts';
 import { ResponseRecord, type Source } from './response.ts';
 import type { Origin } from './scope.ts';
+import type { SocketWitness } from './socket-witness.ts';
+import { expectRequest, stopExpecting } from './unseen-calls.ts';
 import { hasEnded } from './views.ts';
 import { Work } from './work.ts';
 
@@ -31,11 +36,23 @@ export interface CallRequest extends Source {
 
 /** A layer that sees a call, and adds evidence to it in its own name. */
 export interface Witness {
-  readonly layer: 'adapter' | 'client';
+  readonly layer: 'adapter' | 'client' | 'socket';
   /** A signal of the client's own, which the app can abort too. */
   readonly clientSignal?: AbortSignal;
+  /** True once the app is waiting for the client to parse the response. */
+  readonly isAwaited?: boolean;
+  /** For a layer that tells of a call some time after it began. */
+  readonly loopDelayAtStartMs?: number;
 }
 
+/** A try that failed, and after which the request was sent again. */
+export interface Refusal {
+  readonly at: number;
+  readonly status: number | undefined;
+  readonly errorType: string | undefined;
+}
+
+const NO_REFUSALS: readonly Refusal[] = [];
 const NO_PARAMETERS: RequestParameters = {};
 /** Samples are labelled with the served model, so more are held while that is unknown. */
 const HELD_GAP_SAMPLES = { modelKnown: 128, modelUnknown: 65_536 };
@@ -46,13 +63,16 @@ export class Call extends Work {
   readonly attempt: Attempt | undefined;
   /** The attempt whose usage includes this call's: its own, or one that makes or reads a direct call. */
   summedIn: Attempt | undefined;
-  /** The layer that reads the chunks, which is the one nearest to the provider. */
+  /** The layer that reads the chunks: a patched client, else the socket, else the adapter. */
   reader!: Witness;
+  /** The latest try of the request, if the socket has seen any. */
+  socket?: SocketWitness;
+  headers?: ProviderHeaders;
+  refusals: readonly Refusal[] = NO_REFUSALS;
   request!: CallRequest;
   response!: ResponseRecord;
   parameters = NO_PARAMETERS;
   messages?: CapturedMessages;
-  resendCount = 0;
   cost?: Cost;
   /** True if an adapter's work turned out to be calls that are counted elsewhere. */
   isDelegated = false;
@@ -60,6 +80,10 @@ export class Call extends Work {
   isRedescribed: boolean;
   /** True from the start of the response until the app begins to read it. */
   isUnread = false;
+  /** The adapter that passes on what the socket reads. It knows the consumer's pace, and how the stream ended for it. */
+  private relay?: Attempt;
+  private clientResends = 0;
+  private hasResponse = false;
   private generatedId?: string;
 
   constructor(by: Witness, request: CallRequest, body: unknown, origin: Origin, at: number, attempt?: Attempt) {
@@ -82,10 +106,91 @@ export class Call extends Work {
     return this.reader.layer === 'adapter';
   }
 
+  /** True while a layer beneath the adapter can still take this call for its own. */
+  get isUnjoined(): boolean {
+    return this.isProvisional && !this.ending && !this.isDelegated;
+  }
+
+  /** True before the first try, and between tries. */
+  get awaitsRequest(): boolean {
+    return !this.ending && !this.isDelegated && !this.hasResponse && (!this.socket || this.socket.stop !== undefined);
+  }
+
+  /** True if the socket's ending is not yet the call's, because an adapter will tell its own error or its consumer's. */
+  get awaitsRelay(): boolean {
+    const isStream = this.request.streamed && this.relay?.plan.request.streamed === true;
+    return this.relay !== undefined && (isStream || this.socket?.stop?.kind === 'threw');
+  }
+
+  get resendCount(): number {
+    return Math.max(this.clientResends, this.refusals.length);
+  }
+
   /** A layer beneath the adapter sees the call too. It is nearer to the provider, so it does the reading. */
   attach(by: Witness, request: CallRequest, body: unknown, at: number): void {
-    this.setReader(by, this.request.readsAhead ? { ...request, readsAhead: true } : request, body, at);
+    this.setReader(by, request, body, at);
     host.announce('callDescribed', this);
+  }
+
+  /** The request is sent, or sent again. */
+  tried(socket: SocketWitness, heardAt: number): void {
+    const previous = this.socket;
+    this.socket = socket;
+    if (this.reader === previous) this.reader = socket;
+    this.response.tried(heardAt);
+    const refusal = previous?.refusal;
+    if (!refusal) return;
+    this.refusals = [...this.refusals, refusal];
+    host.announce('callRetried', this);
+  }
+
+  /** For a call whose earlier tries failed before they could show their body. */
+  described(by: Witness, request: CallRequest, body: unknown): void {
+    if (this.request.model !== undefined || !this.isReadBy(by)) return;
+    this.isRedescribed = true;
+    this.attach(by, request, body, this.startedAt);
+  }
+
+  headersCame(by: SocketWitness, headers: ProviderHeaders): void {
+    if (by !== this.socket || this.ending) return;
+    this.headers = headers;
+    host.announce('headersCame', this);
+  }
+
+  /** Where no adapter's pulls tell, a socket that is not read on shows the consumer's pace. */
+  backpressure(by: SocketWitness, isPaused: boolean, at: number): void {
+    if (!this.isReadBy(by) || this.relay) return;
+    if (isPaused) this.response.released(at, true);
+    else if (this.response.isHeld) this.response.pulled(at);
+  }
+
+  /** The adapter has moved on, so the socket alone sees the rest. */
+  dropRelay(at: number): void {
+    if (!this.relay || this.ending) return;
+    this.relay = undefined;
+    this.socket?.conclude();
+    if (this.ending) return;
+    this.response.loseConsumer(at);
+    trackOpen(this);
+  }
+
+  /** The client will not read the response. Says whether the socket can. */
+  handOverToSocket(by: Witness, at: number): boolean {
+    const { socket } = this;
+    if (!this.isReadBy(by) || !socket?.isFollowing || !socket.hasHeaders) return false;
+    this.reader = socket;
+    this.isUnread = false;
+    this.response.loseConsumer(at);
+    abandonWith(undefined, this);
+    if (!this.attempt && this.request.streamed) rememberStream(this);
+    socket.takeOver();
+    return true;
+  }
+
+  /** A stream made earlier turns out to be read by an attempt, which then sums it. */
+  sumIn(attempt: Attempt): void {
+    this.summedIn = attempt;
+    if (this.ending) attempt.addToTotals(this);
   }
 
   delegate(): void {
@@ -101,7 +206,7 @@ export class Call extends Work {
   }
 
   resent(): void {
-    this.resendCount++;
+    this.clientResends++;
   }
 
   /** The response has begun, and can be read. */
@@ -109,24 +214,28 @@ export class Call extends Work {
     if (!this.isReadBy(by)) return;
     this.response.released(at);
     this.isUnread = true;
+    this.noteResponse();
   }
 
   pulled(by: Witness, at: number): void {
-    if (!this.isReadBy(by)) return;
+    if (!this.isReadBy(by) && !this.isRelayedBy(by)) return;
     this.response.pulled(at);
     if (this.isUnread) this.summedIn ??= delegatingReader();
     this.isUnread = false;
   }
 
   received(by: Witness, chunk: unknown, at: number): void {
+    if (this.isRelayedBy(by)) return this.response.relayed(at);
     if (!this.isReadBy(by)) return;
-    const { reading, gapSamples } = this.response;
-    this.response.add(chunk, at);
-    if (reading.isOutput) host.announce('outputReceived', this);
-    if (!this.attempt && capturesChunks(this)) host.announce('chunkDelivered', this);
-    if (gapSamples.length < (reading.model ? HELD_GAP_SAMPLES.modelKnown : HELD_GAP_SAMPLES.modelUnknown)) return;
-    host.announce('gapsMeasured', this);
-    gapSamples.length = 0;
+    this.response.add(chunk, at, this.socket?.nextArrival());
+    if (this.isProvisional) this.attempt?.lookForEarlierCall();
+    if (!this.isDelegated) this.chunkCame();
+  }
+
+  arrived(by: SocketWitness, chunk: unknown, arrival: Arrival): void {
+    if (!this.isReadBy(by)) return;
+    this.response.addArrived(chunk, arrival);
+    this.chunkCame();
   }
 
   /** The layer cannot see the chunks of this stream. */
@@ -135,10 +244,19 @@ export class Call extends Work {
   }
 
   stopped(by: Witness, stop: Stop, at: number): void {
-    if (this.ending || by !== this.reader) return;
-    this.close(decideEnding(stop, this.response.evidence(by.clientSignal)), at);
-    this.response.close(at);
-    this.messages?.finish(this.response.reading.finishReasons);
+    const { socket, response } = this;
+    if (this.ending || (by !== this.reader && by !== this.relay)) return;
+    const hasRunOut = stop.kind === 'drained' || stop.kind === 'known';
+    const isStillOpen = !socket?.stop && !response.reading.finished;
+    // An adapter that ran to its end without relaying a stream adds nothing to what the socket shows.
+    if (by === this.relay && hasRunOut && (isStillOpen || !this.relay.plan.request.streamed)) return this.dropRelay(at);
+
+    const evidence = response.evidence(by.clientSignal);
+    const decide = by === this.relay ? decideRelayedEnding : decideClientsEnding;
+    this.close(socket && by !== socket ? decide(stop, evidence, socket) : decideEnding(stop, evidence), at);
+    stopExpecting(this);
+    response.close(at, socket?.setUp(this.startedAt, this.refusals.length > 0), socket);
+    this.messages?.finish(response.reading.finishReasons);
     if (this.attempt) this.attempt.callEnded(this);
     else this.publish(undefined);
   }
@@ -147,13 +265,23 @@ export class Call extends Work {
     // A whole response that came and was never read has been served all the same.
     const isServed = ending === ABANDONED && this.isUnread && !this.request.streamed;
     const stop: Stop = isServed ? COMPLETED : { kind: 'interrupted', ending };
-    this.stopped(this.reader, stop, this.response.endTimeFor(ending, at));
+    // A try that failed, and whose next one never came.
+    if (!this.relay) this.socket?.conclude();
+    this.stopped(this.relay ?? this.reader, stop, this.response.endTimeFor(ending, at));
   }
 
   /** Ends a call that was aborted while nobody was reading it. */
   override checkUp(): void {
     const isAborted = this.request.signal?.aborted || this.reader.clientSignal?.aborted;
     if (isAborted && this.response.isHeld) this.interrupt(ABANDONED);
+    this.checkSilence();
+  }
+
+  checkSilence(): void {
+    if (this.ending || this.isDelegated || !this.request.streamed) return;
+    this.response.measureSilence(now(), this.socket);
+    host.announce('silenceMeasured', this);
+    if (this.response.takeStall(this.settings.stallAfterMs)) host.announce('streamStalled', this);
   }
 
   /** Prices the ended call and hands it to the outputs. Its attempt may put this off until the adapter has reported. */
@@ -169,19 +297,47 @@ export class Call extends Work {
     return witness === this.reader && !this.ending && !this.isDelegated;
   }
 
+  private isRelayedBy(witness: Witness): boolean {
+    return witness === this.relay && !this.ending;
+  }
+
+  private noteResponse(): void {
+    this.hasResponse = true;
+    stopExpecting(this);
+  }
+
+  private chunkCame(): void {
+    const { response } = this;
+    const { reading, gapSamples } = response;
+    if (!this.hasResponse) this.noteResponse();
+    if (reading.isOutput) host.announce('outputReceived', this);
+    if (!this.attempt && capturesChunks(this)) host.announce('chunkDelivered', this);
+    // A silence can reach the limit and end between two check-ups.
+    if (response.takeStall(this.settings.stallAfterMs)) host.announce('streamStalled', this);
+    if (gapSamples.length < (reading.model ? HELD_GAP_SAMPLES.modelKnown : HELD_GAP_SAMPLES.modelUnknown)) return;
+    host.announce('gapsMeasured', this);
+    gapSamples.length = 0;
+  }
+
   private setReader(by: Witness, request: CallRequest, body: unknown, at: number): void {
     const { policy } = this.settings;
     this.reader = by;
+    this.hasResponse = false;
     this.request = request;
     this.startedAt = at;
-    this.parameters = request.wire.parameters?.(body) ?? NO_PARAMETERS;
-    this.messages = policy.content === 'none' ? undefined : new CapturedMessages(request.wire.prompt?.(body), policy);
-    this.response = new ResponseRecord(request, policy, at);
+    // Without a body, the adapter's account of the prompt and the parameters stands.
+    if (body !== undefined || !this.response) {
+      this.parameters = request.wire.parameters?.(body) ?? NO_PARAMETERS;
+      this.messages = policy.content === 'none' ? undefined : new CapturedMessages(request.wire.prompt?.(body), policy);
+    }
+    this.response = new ResponseRecord(request, policy, at, by.loopDelayAtStartMs);
     this.response.reading.expect(this.parameters.choiceCount, this.messages?.transcript);
+    this.relay = by.layer === 'socket' ? this.attempt : undefined;
+    if (by.layer !== 'socket' || this.attempt?.plan.isOutsideContext) expectRequest(this);
     if (this.isProvisional) return;
-    // The wait for the provider begins with the request, before any pull.
-    this.response.pulled(at);
-    trackOpen(this);
+    this.response.requested();
+    // An attempt ends the calls that it relays itself.
+    if (!this.relay) trackOpen(this);
   }
 }
 

@@ -3,12 +3,12 @@ import { now } from '../support/clock.ts';
 import { activeContext } from '../support/otel.ts';
 import type { Server } from '../wire/providers.ts';
 import { Call, type CallRequest, type Witness } from './call.ts';
-import { attemptIn, workIn } from './context.ts';
+import { workIn } from './context.ts';
 import { INVALID_RESPONSE } from './ending.ts';
 import { COMPLETED, DRAINED, endingOfLeaving, threw } from './evidence.ts';
 import { abandonWith } from './open-work.ts';
 import type { Watcher } from './response.ts';
-import { originIn } from './scope.ts';
+import { startCall } from './start-call.ts';
 
 const transportIds = new WeakMap<object, symbol>();
 
@@ -32,10 +32,7 @@ export class ClientWitness implements Witness, Watcher {
   /** `transport` is the client's object that sends the requests, and that later finds this witness. */
   constructor(transport: object, request: CallRequest, body: unknown) {
     this.transportId = idOf(transport);
-    const at = now();
-    const context = activeContext();
-    const joined = attemptIn(context)?.join(this, request, body, context, at);
-    this.call = joined ?? new Call(this, request, body, originIn(context), at);
+    this.call = startCall(this, request, body, activeContext(), now());
   }
 
   /** The witness of the open call that `transport` is working on. */
@@ -48,6 +45,10 @@ export class ClientWitness implements Witness, Watcher {
   /** What the client runs in, so that HTTP spans nest under the call and its transport finds it. */
   get context(): Context {
     return this.call.context;
+  }
+
+  get isAwaited(): boolean {
+    return this.awaitedAt !== undefined;
   }
 
   get isUnread(): boolean {
@@ -98,7 +99,7 @@ export class ClientWitness implements Witness, Watcher {
 
   /** The app has taken the HTTP response, and reads it without the client. */
   takenRaw(at: number): void {
-    if (this.awaitedAt !== undefined) return;
+    if (this.isAwaited || this.call.handOverToSocket(this, at)) return;
     this.call.hidden(this);
     this.call.stopped(this, COMPLETED, Math.min(this.headersAt, at));
   }
@@ -130,6 +131,6 @@ export class ClientWitness implements Witness, Watcher {
   }
 
   closed(at: number, thrown?: unknown): void {
-    this.call.interrupt(endingOfLeaving(thrown), at);
+    this.call.stopped(this, { kind: 'interrupted', ending: endingOfLeaving(thrown) }, at);
   }
 }

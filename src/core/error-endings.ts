@@ -1,9 +1,10 @@
 // What a thrown error or an aborted signal means.
 import type { Fields } from '../wire/json.ts';
-import { failedWith, SIGNALLED, TRUNCATED, type Ending } from './ending.ts';
+import { CONSUMER_CLOSED, failedWith, SIGNALLED, TIMED_OUT, TRUNCATED, type Ending } from './ending.ts';
 import { causesOf, describeFailure, errorName } from './failure.ts';
 
 const ABORT_NAME = /^(AbortError|APIUserAbortError)$/;
+const TIMEOUT_NAME = /TimeoutError$/;
 const TRANSPORT_NAME = /^(APIConnection\w*Error|\w*TimeoutError|FetchError|SocketError)$/;
 const TRANSPORT_CODE =
   /^(ECONN\w+|ETIMEDOUT|EPIPE|ENOTFOUND|EAI_AGAIN|E(HOST|NET)(UNREACH|DOWN)|UND_ERR_\w+|ERR_(STREAM_PREMATURE_CLOSE|HTTP2_\w+|SSL_\w+|TLS_\w+))$/;
@@ -25,6 +26,19 @@ export function endingOfError(error: unknown): Ending {
   const isTransport = has(TRANSPORT_NAME, errorName) || has(TRANSPORT_CODE, (link) => link.code);
   if (isTransport || says(TRANSPORT_MESSAGE)) return failedWith('transport_error', failure);
   return has(ABORT_NAME, errorName) ? SIGNALLED : failedWith('provider_error', failure);
+}
+
+/** An error of the connection itself. Node's plain errors are told apart by their code. */
+export function endingOfConnectionError(error: unknown): Ending {
+  const failure = describeFailure(error);
+  const isPlain = failure.type === 'Error' || failure.type === 'AggregateError';
+  return failedWith('transport_error', { ...failure, type: isPlain ? (failure.code ?? failure.type) : failure.type });
+}
+
+/** The app or its client ended a request with `reason`. `isCancel` says that it left the body, and used no signal. */
+export function endingOfAbort(reason: unknown, isCancel: boolean): Ending {
+  if (causesOf(reason).some((link) => TIMEOUT_NAME.test(errorName(link) ?? ''))) return TIMED_OUT;
+  return isCancel ? CONSUMER_CLOSED : SIGNALLED;
 }
 
 const abortMeanings = new WeakMap<AbortSignal, () => Ending>();

@@ -53,6 +53,30 @@ export function decideEnding(stop: Stop, evidence: Evidence, beneath?: Beneath):
   return isQuiet && below.failure ? below : own;
 }
 
+/** What the socket showed of a call whose ending another layer has come to. */
+export interface OnWire {
+  /** Absent while the request is under way. */
+  readonly stop?: Stop;
+  readonly sawDone: boolean;
+}
+
+/** A client has read the chunks itself. The socket adds the `[DONE]` that clients hide, and a connection that broke. */
+export function decideClientsEnding(stop: Stop, evidence: Evidence, wire: OnWire): Ending {
+  if (stop.kind === 'threw' && wire.stop?.kind === 'threw' && wire.stop.ending.reason === 'transport_error') {
+    return decideEnding(stop, evidence, { ending: wire.stop.ending, isSameStream: true });
+  }
+  const ending = decideEnding(stop, evidence);
+  return ending === TRUNCATED && stop.kind === 'drained' && wire.sawDone ? FINISHED : ending;
+}
+
+/** The socket has read the chunks, ahead of an adapter. So a finish counts only if the adapter got that far. */
+export function decideRelayedEnding(stop: Stop, evidence: Evidence, wire: OnWire): Ending {
+  const onWire = wire.stop && decideEnding(wire.stop, evidence);
+  if (stop.kind === 'drained' || stop.kind === 'known') return onWire ?? decideEnding(stop, evidence);
+  const failure = onWire?.termination === 'error' ? onWire : undefined;
+  return decideEnding(stop, { abort: evidence.abort }, { ending: failure, isSameStream: false });
+}
+
 function ownEnding(stop: Stop, evidence: Evidence): Ending {
   const { errorFrame, hasFinished, abort } = evidence;
   if (stop.kind === 'known') return errorFrame ?? stop.ending;

@@ -15,6 +15,15 @@ export interface Steps {
   callStarted: CallView;
   /** A layer has told more of the call's request, such as its model or its server. */
   callDescribed: CallView;
+  /** The provider's response has begun, and the call has its `headers`. */
+  headersCame: CallView;
+  /** The call is tried again, after the last of its `refusals`. */
+  callRetried: CallView;
+  /** The call's `silenceMs` has reached the limit. This comes once for each silence. */
+  streamStalled: CallView;
+  /** Each open stream's `silenceMs` is measured about once a second, and `checkedUp` closes that round. */
+  silenceMeasured: CallView;
+  checkedUp: undefined;
   callEnded: Ended<CallView>;
   /** What an adapter began as a call turned out to be other calls, which are counted themselves. */
   callDelegated: Ended<CallView>;

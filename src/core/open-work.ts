@@ -1,8 +1,11 @@
 // Everything that has begun and not ended, so that nothing is lost to a dropped stream or an exit.
 import { clearInterval, setInterval } from 'node:timers';
+import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import type { Undo } from '../support/methods.ts';
+import { outsideApp } from '../support/timers.ts';
 import { ABANDONED, SHUTDOWN, type Ending } from './ending.ts';
+import { keepBeating, stopBeating } from './heartbeat.ts';
 import { host } from './host.ts';
 import type { Work } from './work.ts';
 
@@ -13,14 +16,15 @@ let isWatching = false;
 
 export function trackOpen(work: Work): void {
   open.add(work);
+  keepBeating(now());
   if (!isWatching) host.installed(startWatching());
 }
 
 /** The work is abandoned once the app lets go of `handle`, which replaces any earlier one. The work must not refer to it. */
-export function abandonWith(handle: object, work: Work): void {
+export function abandonWith(handle: object | undefined, work: Work): void {
   if (!open.has(work)) return;
   collected.unregister(work);
-  collected.register(handle, work, work);
+  if (handle) collected.register(handle, work, work);
 }
 
 export function trackEnded(work: Work): void {
@@ -41,18 +45,23 @@ function interrupt(work: Work, ending: Ending): void {
   guarded('ending an open stream', () => work.interrupt(ending));
 }
 
+function checkUp(): void {
+  if (open.size > 0) keepBeating(now());
+  for (const work of open) guarded('checking on a stream', () => work.checkUp());
+  host.announce('checkedUp', undefined);
+}
+
 function startWatching(): Undo {
   const abandonAll = (): void => interruptOpenWork(ABANDONED);
   // Prepended, so that an SDK which shuts down on these events gets the spans.
   process.prependListener('beforeExit', abandonAll).prependListener('exit', endForShutdown);
   // Aborts are polled for, because a listener on the app's signal would count towards Node's leak warning.
-  const timer = setInterval(() => {
-    for (const work of open) guarded('checking on a stream', () => work.checkUp());
-  }, CHECK_UP_INTERVAL_MS).unref();
+  const timer = outsideApp(() => setInterval(checkUp, CHECK_UP_INTERVAL_MS).unref());
   isWatching = true;
   return () => {
     isWatching = false;
     clearInterval(timer);
+    stopBeating();
     process.off('beforeExit', abandonAll).off('exit', endForShutdown);
   };
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { combinePolicies, type CapturePolicy } from '../capture/policy.ts';
+import type { SetUp } from '../meter/stream-meter.ts';
 import { Totals } from '../pricing/totals.ts';
 import { now } from '../support/clock.ts';
 import { Attempt, type AttemptPlan } from './attempt.ts';
 import { capturesChunks, delegatingReader } from './call.ts';
 import { attemptIn, withWork } from './context.ts';
-import { ABANDONED, CONSUMER_CLOSED, type Ending } from './ending.ts';
+import { ABANDONED, CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
 import { COMPLETED, decideEnding, DRAINED, endingOfLeaving, threw, type Stop } from './evidence.ts';
 import { host } from './host.ts';
 import { trackOpen } from './open-work.ts';
@@ -82,8 +83,9 @@ export class Operation extends Work implements Watcher {
   received(chunk: unknown, at: number): void {
     if (this.ending) return;
     const { response, attempt } = this;
-    const isRead = attempt?.firstCall.isReadBy(attempt) && attempt.plan.request.wire === response.source.wire;
-    response.add(chunk, at, isRead ? attempt?.firstCall.response.reading : undefined);
+    const isSameChunk = attempt?.plan.request.wire === response.source.wire;
+    response.add(chunk, at, undefined, isSameChunk ? attempt.lastReading : undefined);
+    if (attempt?.lastCall.reader.layer === 'client') response.arrivedWith(attempt.lastCall.response);
     // The provider's histograms take their samples from calls.
     response.gapSamples.pop();
     if (capturesChunks(this)) host.announce('chunkDelivered', this);
@@ -114,20 +116,37 @@ export class Operation extends Work implements Watcher {
   /** Ends an operation that was aborted while nobody was reading it. */
   override checkUp(): void {
     if (this.plan.source.signal?.aborted && this.response.isHeld) this.interrupt(ABANDONED);
+    this.attempt?.checkSilence();
   }
 
   protected stop(stop: Stop, at: number): void {
     if (this.ending) return;
     const { attempt, response } = this;
-    const evidence = response.evidence();
+    // The chunks of a stream that is counted elsewhere may be in any form, such as bytes.
+    const evidence = { ...response.evidence(), ...(attempt?.firstCall.isDelegated && { expectsFinish: false }) };
     const own = decideEnding(stop, evidence);
     const isSameStream = response.source.streamed && !attempt?.ending;
+    // Where the operation has itself seen a finish, its attempts have had theirs.
+    const isFinished = own === FINISHED && (stop.kind === 'known' || evidence.hasFinished);
     for (const each of this.attempts) {
-      each.interrupt(own.termination === 'aborted' ? own : each === attempt ? CONSUMER_CLOSED : ABANDONED, at);
+      each.interrupt(
+        isFinished || own.termination === 'aborted' ? own : each === attempt ? CONSUMER_CLOSED : ABANDONED,
+        at,
+      );
     }
     const endedAt = Math.max(at, attempt?.endedAt ?? at);
-    response.close(endedAt);
+    response.close(endedAt, this.setUp());
     this.close(decideEnding(stop, evidence, { ending: attempt?.ending, isSameStream }), endedAt);
     host.announce('operationEnded', this);
+  }
+
+  /** The time before the response that served: failed attempts with their back-off, and the last call's own set-up. */
+  private setUp(): SetUp {
+    const { connectMs, retryMs = 0 } = this.attempt?.lastCall.response.figures?.setUp ?? {};
+    const failedMs = this.attempts.reduce(
+      (sum, each) => sum + each.startedAt - (each.afterFailureOf ?? each).startedAt,
+      0,
+    );
+    return { connectMs, retryMs: retryMs + failedMs };
   }
 }

@@ -1,13 +1,16 @@
 import type { Context } from '@opentelemetry/api';
 import { Preview } from '../capture/content.ts';
 import type { ContentPolicy } from '../capture/policy.ts';
+import type { Arrival } from '../meter/arrival-meter.ts';
 import type { ReadonlyGaps } from '../meter/gaps.ts';
-import { StreamMeter, type StreamFigures } from '../meter/stream-meter.ts';
+import { StreamMeter, type SetUp, type StreamFigures } from '../meter/stream-meter.ts';
 import { Reading } from '../wire/reading.ts';
 import type { Wire } from '../wire/wire.ts';
 import { ABANDONED, type Ending } from './ending.ts';
 import { endingOfError, endingOfSignal } from './error-endings.ts';
 import type { Evidence } from './evidence.ts';
+import { loop } from './heartbeat.ts';
+import type { SocketWitness } from './socket-witness.ts';
 
 /** What a response comes from. */
 export interface Source {
@@ -33,24 +36,37 @@ export interface Watcher {
   closed(at: number, thrown?: unknown): void;
 }
 
+const MAX_FIRST_TEXT_CHARS = 12;
+
 /** One response as one layer reads it: what its chunks hold, and when they came. */
 export class ResponseRecord {
   readonly reading = new Reading();
   charCount = 0;
+  /** The first chunk's text, by which the stream can be recognised. It is never exported. */
+  firstText = '';
   chunkAt: number;
+  /** When the current chunk reached the socket, if that was seen. */
+  arrivedAt = NaN;
   figures?: StreamFigures;
   preview?: string;
   private meter: StreamMeter | undefined;
+  private readsAhead: boolean;
   private readonly previewBuffer: Preview | undefined;
 
   constructor(
     readonly source: Source,
     policy: ContentPolicy,
     at: number,
+    loopDelayAtStartMs?: number,
   ) {
     this.chunkAt = at;
-    this.meter = source.streamed ? new StreamMeter(at) : undefined;
+    this.readsAhead = source.readsAhead === true;
+    this.meter = source.streamed ? new StreamMeter(at, loop, loopDelayAtStartMs) : undefined;
     this.previewBuffer = Preview.under(policy);
+  }
+
+  get silenceMs(): number {
+    return this.meter?.arrivals.silenceMs ?? 0;
   }
 
   get chunkIndex(): number {
@@ -70,14 +86,18 @@ export class ResponseRecord {
     return this.meter?.pulls.isWaiting === false;
   }
 
+  requested(): void {
+    this.meter?.requested();
+  }
+
   pulled(at: number): void {
     this.meter?.pulls.pulled(at);
   }
 
   /** The source has answered without a chunk, as when a stream opens. */
-  released(at: number): void {
+  released(at: number, isConsumersTurn?: boolean): void {
     this.chunkAt = at;
-    this.meter?.pulls.released(at);
+    this.meter?.pulls.released(at, isConsumersTurn);
   }
 
   /** For a stream whose chunks we cannot see, as when the app takes the raw response. */
@@ -85,16 +105,50 @@ export class ResponseRecord {
     this.meter = undefined;
   }
 
-  /** `twin` has just read the same chunk, which is then not read again. */
-  add(chunk: unknown, at: number, twin?: Reading): void {
-    const { reading, source } = this;
-    reading.beginChunk();
-    if (twin) reading.mirror(twin);
-    else source.wire.read(chunk, reading);
-    this.charCount += reading.text.length;
-    this.chunkAt = at;
-    this.meter?.received(at, reading.isOutput, reading.text !== '');
-    this.previewBuffer?.add(reading.firstChoiceText, source.wire.cumulative === true);
+  /** From here on the socket reads the chunks, and the consumer is not seen. */
+  loseConsumer(at: number): void {
+    this.readsAhead = true;
+    if (this.isHeld) this.pulled(at);
+  }
+
+  /** A chunk that was pulled. `twin` has just read the same one, which is then not read again. */
+  add(chunk: unknown, at: number, arrival?: Arrival, twin?: Reading): void {
+    const { reading } = this;
+    this.read(chunk, at, arrival, twin);
+    this.meter?.received(at, reading.isOutput, reading.text !== '', arrival);
+  }
+
+  /** A chunk that was read at the socket. */
+  addArrived(chunk: unknown, arrival: Arrival): void {
+    const { reading } = this;
+    this.read(chunk, arrival.at, arrival, undefined);
+    this.meter?.arrived(arrival, reading.isOutput, reading.text !== '');
+  }
+
+  /** An adapter has passed on something of what the socket has read. */
+  relayed(at: number): void {
+    this.meter?.pulls.received(at);
+  }
+
+  /** For an operation, whose chunk came from this arrival at its call's socket. */
+  arrivedWith(call: ResponseRecord): void {
+    this.arrivedAt = call.arrivedAt;
+  }
+
+  tried(heardAt: number): void {
+    this.meter?.arrivals.listenFrom(heardAt);
+  }
+
+  /** Brings `silenceMs` up to date. Frames that wait for the consumer have ended a silence too. */
+  measureSilence(at: number, socket: SocketWitness | undefined): void {
+    const { meter } = this;
+    if (!meter) return;
+    const heardAt = socket?.isFollowing ? socket.heardAt(at) : meter.heardAt(at);
+    meter.arrivals.stillSilent(heardAt, socket?.stop ? heardAt : this.isHeld ? socket?.lastHeardAt : undefined);
+  }
+
+  takeStall(minMs: number): boolean {
+    return minMs > 0 && this.meter?.arrivals.takeStall(minMs) === true;
   }
 
   evidence(clientSignal?: AbortSignal): Evidence {
@@ -112,11 +166,26 @@ export class ResponseRecord {
 
   /** Abandoned work is found late, and so is dated at its last activity. */
   endTimeFor(ending: Ending, at: number): number {
-    return ending === ABANDONED ? (this.meter?.pulls.lastActivityAt ?? this.chunkAt) : at;
+    return ending === ABANDONED ? Math.max(this.meter?.pulls.lastActivityAt ?? 0, this.chunkAt) : at;
   }
 
-  close(at: number): void {
-    this.figures = this.meter?.stop(at, this.source.readsAhead);
+  close(at: number, setUp?: SetUp, socket?: SocketWitness): void {
+    const { meter } = this;
+    const followed = socket?.isFollowing ? socket : undefined;
+    if (meter && followed) for (const heardAt of followed.unpulledHeardAts()) meter.arrivals.heard(heardAt);
+    this.figures = meter?.stop(at, this.readsAhead, setUp, followed?.heardAt(at));
     this.preview = this.previewBuffer?.release();
+  }
+
+  private read(chunk: unknown, at: number, arrival: Arrival | undefined, twin: Reading | undefined): void {
+    const { reading, source } = this;
+    reading.beginChunk();
+    if (twin) reading.mirror(twin);
+    else source.wire.read(chunk, reading);
+    if (this.charCount === 0) this.firstText = reading.text.slice(0, MAX_FIRST_TEXT_CHARS);
+    this.charCount += reading.text.length;
+    this.chunkAt = at;
+    if (arrival) this.arrivedAt = arrival.at;
+    this.previewBuffer?.add(reading.firstChoiceText, source.wire.cumulative === true);
   }
 }

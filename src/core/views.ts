@@ -12,7 +12,7 @@ import type { ScopeRun } from './scope-run.ts';
 import type { Work } from './work.ts';
 
 type Records = Work | Attempt | ResponseRecord | Reading | Totals | CapturedMessages;
-type ForSources = 'layer' | 'reader' | 'sourceContext';
+type ForSources = 'layer' | 'reader' | 'socket' | 'sourceContext' | 'lastReading';
 
 type View<T> = T extends Records
   ? { readonly [Key in keyof T as T[Key] extends Method ? never : Exclude<Key, ForSources>]: View<T[Key]> }

@@ -1,4 +1,5 @@
 import type { CallRequest } from '../core/call.ts';
+import { EarlierCalls } from '../core/earlier-calls.ts';
 import { host } from '../core/host.ts';
 import { Operation } from '../core/operation.ts';
 import { originIn } from '../core/scope.ts';
@@ -65,9 +66,11 @@ function watcherFor<T>(stream: object, options: ObserveStreamOptions<T>): LazyOp
   const source = { wire, streamed: true, signal: options.signal };
   const request: CallRequest = { ...source, operationName: 'chat', provider, model: shortText(options.model) };
   const plan = { method: 'observeStream', source, providerChain: [provider], taskType: shortText(options.taskType) };
+  const names = { provider: shortText(options.provider), model: request.model };
+  const earlierCalls = new EarlierCalls(origin.context, request.model);
   return new LazyOperation((at) => {
     const operation = new Operation(plan, origin, at);
-    const attempt = operation.startAttempt({ alias: provider, request }, undefined, at);
+    const attempt = operation.startAttempt({ alias: provider, request, names, earlierCalls }, undefined, at);
     if (isMeasuredView(stream)) attempt.delegate();
     return operation;
   });

@@ -1,9 +1,11 @@
 import { between, roundToMicrosecond } from '../support/clock.ts';
-import { ArrivalMeter, type ProviderFigures } from './arrival-meter.ts';
+import { ArrivalMeter, type Arrival, type ProviderFigures } from './arrival-meter.ts';
+import { bottleneckOf, type Bottleneck } from './bottleneck.ts';
 import { Gaps } from './gaps.ts';
+import type { LoopMeter } from './loop-meter.ts';
 import { PullMeter } from './pull-meter.ts';
 
-/** Milliseconds, each absent unless measured. All but `provider` are as the consumer felt them. */
+/** Milliseconds, each absent unless measured. All but `provider` are as the layer that read the chunks felt them. */
 export interface StreamFigures {
   readonly firstChunkMs: number | undefined;
   readonly ttftMs: number | undefined;
@@ -15,10 +17,24 @@ export interface StreamFigures {
   readonly providerWaitMs: number;
   readonly consumerHoldMs: number | undefined;
   readonly consumerBound: boolean | undefined;
+  readonly localDelayMs: number;
+  readonly setUp: SetUp;
+  readonly bottleneck: Bottleneck;
   readonly provider: ProviderFigures;
 }
 
-/** Times one stream's chunks, with pulls standing in for arrivals. It reads no clock: each event brings its own time. */
+/** What came before the response. */
+export interface SetUp {
+  /** Start to the last try, if there were several. */
+  readonly retryMs?: number;
+  /** Setting up the last try's connection, if that was new. */
+  readonly connectMs?: number;
+  readonly headersMs?: number;
+  /** The loop's delay, counted as `LoopMeter` does, when the request had gone out. */
+  readonly loopDelayWhenSentMs?: number;
+}
+
+/** Times one stream's chunks. It reads no clock: each event brings its own time. */
 export class StreamMeter {
   readonly pulls: PullMeter;
   readonly arrivals: ArrivalMeter;
@@ -29,16 +45,83 @@ export class StreamMeter {
   private firstOutputAt = NaN;
   private lastOutputAt = NaN;
   private firstTextAt = NaN;
+  private isByPulls = false;
+  private wasDelayedBeforeOutput = false;
 
-  constructor(private readonly startedAt: number) {
-    this.pulls = new PullMeter(startedAt);
-    this.arrivals = new ArrivalMeter(startedAt);
+  constructor(
+    private readonly startedAt: number,
+    private readonly loop: LoopMeter,
+    private readonly loopDelayAtStartMs: number = loop.delayAt(startedAt),
+  ) {
+    this.pulls = new PullMeter(startedAt, loop);
+    this.arrivals = new ArrivalMeter(startedAt - loopDelayAtStartMs);
   }
 
-  received(at: number, isOutput: boolean, hasText: boolean): void {
-    const { pulls } = this;
-    pulls.received(at, this.chunkCount === 0);
-    this.arrivals.arrived(at, pulls.holdMs, pulls.lateByMs, isOutput);
+  /** The wait for the provider begins with the request, before any pull. */
+  requested(): void {
+    this.pulls.pulled(this.startedAt, this.loopDelayAtStartMs);
+  }
+
+  /** A chunk that was pulled. Where its `arrival` was not seen, the pull stands in for it. */
+  received(at: number, isOutput: boolean, hasText: boolean, arrival?: Arrival): void {
+    this.pulls.received(at, arrival);
+    this.arrivals.arrived(arrival ?? this.standIn(at), isOutput);
+    this.count(at, isOutput, hasText);
+  }
+
+  /** A chunk that was read at the socket. */
+  arrived(arrival: Arrival, isOutput: boolean, hasText: boolean): void {
+    this.arrivals.arrived(arrival, isOutput);
+    this.count(arrival.at, isOutput, hasText);
+  }
+
+  /** A time on the clock of `Arrival.heardAt`, as far as pulls can tell it. */
+  heardAt(at: number): number {
+    return at - this.loopDelayAtStartMs - this.pulls.unheardAt(at);
+  }
+
+  /** With `readsAhead`, the pulls were a library's or a socket's, so quick ones say nothing about the consumer. */
+  stop(at: number, readsAhead: boolean = false, setUp: SetUp = {}, heardAt: number = this.heardAt(at)): StreamFigures {
+    const { pulls, startedAt } = this;
+    this.arrivals.heard(heardAt);
+    pulls.stop(at);
+    const percentiles = this.gaps.percentiles();
+    const isBound = pulls.isConsumerBound(readsAhead);
+    const { loopDelayWhenSentMs = this.loopDelayAtStartMs, connectMs = 0, retryMs = 0 } = setUp;
+    const delayBeforeSendingMs = Math.max(0, loopDelayWhenSentMs - this.loopDelayAtStartMs);
+    const provider = this.arrivals.figures(this.wasDelayedBeforeOutput ? undefined : startedAt + delayBeforeSendingMs);
+    return {
+      firstChunkMs: between(startedAt, this.firstChunkAt),
+      ttftMs: between(startedAt, this.firstOutputAt),
+      firstTextMs: between(startedAt, this.firstTextAt),
+      durationMs: between(startedAt, this.lastChunkAt),
+      // An adapter makes chunks of its own from the frames that the socket reads.
+      chunkCount: pulls.chunkCount || this.chunkCount,
+      p50Ms: percentiles?.p50,
+      p99Ms: percentiles?.p99,
+      providerWaitMs: roundToMicrosecond(pulls.waitMs),
+      consumerHoldMs: readsAhead ? undefined : roundToMicrosecond(pulls.holdMs),
+      consumerBound: isBound || (readsAhead ? undefined : false),
+      localDelayMs: roundToMicrosecond(pulls.localDelayMs),
+      setUp,
+      bottleneck: bottleneckOf(at - startedAt, {
+        connect: Math.max(0, connectMs - delayBeforeSendingMs),
+        retries: Math.max(0, retryMs - Math.max(0, delayBeforeSendingMs - connectMs)),
+        event_loop: pulls.localDelayMs,
+        consumer: pulls.consumersShareMs,
+      }),
+      provider: isBound && this.isByPulls ? { ...provider, outputSpanMs: undefined } : provider,
+    };
+  }
+
+  private standIn(at: number): Arrival {
+    this.isByPulls = true;
+    // Pulls cannot tell whether that delay kept the request from going out.
+    this.wasDelayedBeforeOutput ||= !this.arrivals.hasOutput && this.pulls.localDelayMs > 0;
+    return { at, heardAt: this.heardAt(at), lateByMs: this.pulls.lateByMs + this.loop.lateByAt(at) };
+  }
+
+  private count(at: number, isOutput: boolean, hasText: boolean): void {
     if (this.chunkCount++ === 0) this.firstChunkAt = at;
     this.lastChunkAt = at;
     if (!isOutput) return;
@@ -46,28 +129,5 @@ export class StreamMeter {
     else this.gaps.add(at - this.lastOutputAt);
     this.lastOutputAt = at;
     if (hasText && Number.isNaN(this.firstTextAt)) this.firstTextAt = at;
-  }
-
-  /** With `readsAhead`, the pulls were a library's, so quick ones say nothing about the consumer. */
-  stop(at: number, readsAhead: boolean = false): StreamFigures {
-    const { pulls, startedAt, chunkCount } = this;
-    pulls.stop(at);
-    const percentiles = this.gaps.percentiles();
-    const firstChunkMs = between(startedAt, this.firstChunkAt);
-    const durationMs = between(startedAt, this.lastChunkAt);
-    const isBound = pulls.isConsumerBound(chunkCount, firstChunkMs ?? 0, durationMs ?? 0, readsAhead);
-    return {
-      firstChunkMs,
-      ttftMs: between(startedAt, this.firstOutputAt),
-      firstTextMs: between(startedAt, this.firstTextAt),
-      durationMs,
-      chunkCount,
-      p50Ms: percentiles?.p50,
-      p99Ms: percentiles?.p99,
-      providerWaitMs: roundToMicrosecond(pulls.waitMs),
-      consumerHoldMs: readsAhead ? undefined : roundToMicrosecond(pulls.holdMs),
-      consumerBound: isBound || (readsAhead ? undefined : false),
-      provider: this.arrivals.stop(at, pulls.holdMs),
-    };
   }
 }

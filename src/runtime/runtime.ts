@@ -6,9 +6,11 @@ import { readVariables, resolveSettings, type Settings } from '../config/setting
 import { bindHost, type Host, type Listener, type Steps } from '../core/host.ts';
 import { LIBRARIES } from '../instrumentation/libraries.ts';
 import { watchLibraries } from '../instrumentation/loader/patcher.ts';
+import { watchNetwork } from '../instrumentation/network/network.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
 import type { RunningSdk } from '../sdk/sdk.ts';
 import { Destination } from '../semconv/destination.ts';
+import { gaugesListener } from '../semconv/gauges.ts';
 import { metricsListener } from '../semconv/metrics.ts';
 import { SpanOutput } from '../semconv/spans.ts';
 import { guarded, warnOnce } from '../support/log.ts';
@@ -33,7 +35,8 @@ class Runtime implements Host {
   private isStarted = false;
 
   constructor() {
-    for (const output of [this.spans.listener, metricsListener(this.destination), reportListener]) this.listen(output);
+    const metrics = [metricsListener(this.destination), gaugesListener(this.destination)];
+    for (const output of [this.spans.listener, ...metrics, reportListener]) this.listen(output);
   }
 
   get settings(): Settings {
@@ -71,7 +74,12 @@ class Runtime implements Host {
     this.isEnabled = !isSdkDisabled();
     if (!this.isEnabled || this.state === 'installed') return;
     this.state = 'installed';
-    for (const install of [installWrappers, ...LIBRARIES.flatMap((each) => each.install ?? []), watchLibraries]) {
+    for (const install of [
+      installWrappers,
+      watchNetwork,
+      ...LIBRARIES.flatMap((each) => each.install ?? []),
+      watchLibraries,
+    ]) {
       guarded('installing the patches', () => this.installed(install()));
     }
   }

@@ -1,5 +1,6 @@
 import type { Options } from '../config/options.ts';
 import { endForShutdown } from '../core/open-work.ts';
+import { stopAwaitingResends } from '../instrumentation/network/resends.ts';
 import { MAX_TIMER_MS } from '../support/timers.ts';
 import { LlmStreamInstrumentation } from './instrumentation.ts';
 import { runtime } from './runtime.ts';
@@ -13,6 +14,7 @@ export function start(options: Options = {}): LlmStreamInstrumentation {
 
 /** Sends all finished spans and current metrics. It never rejects, waits at most `exitTimeoutMs`, and may be called again. */
 export async function flush(): Promise<void> {
+  stopAwaitingResends();
   const timeoutMs = Math.min(runtime.settings.exitTimeoutMs, MAX_TIMER_MS);
   const flushing = (runtime.sdk ?? runtime.destination).flush(timeoutMs);
   await new Promise((resolve) => {

@@ -3,12 +3,13 @@ import type { Instrument } from '../semconv/instruments.ts';
 import type { Labels } from '../semconv/labels.ts';
 import { Recorder, type Series } from '../semconv/recorder.ts';
 
-/** Running totals. For a sum, only `sum` matters. */
+/** Running totals. For a sum, only `sum` matters, and for a gauge only `last`. */
 export class Counts implements Series {
   readonly startedAtMs = Date.now();
   readonly buckets: number[];
   count = 0;
   sum = 0;
+  last = 0;
   min = Infinity;
   max = -Infinity;
 
@@ -23,6 +24,7 @@ export class Counts implements Series {
     this.buckets[bucket]!++;
     this.count++;
     this.sum += value;
+    this.last = value;
     if (value < this.min) this.min = value;
     if (value > this.max) this.max = value;
   }

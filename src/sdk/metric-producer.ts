@@ -19,6 +19,7 @@ const TYPE_OF_KIND = {
   histogram: InstrumentType.HISTOGRAM,
   counter: InstrumentType.COUNTER,
   upDownCounter: InstrumentType.UP_DOWN_COUNTER,
+  gauge: InstrumentType.GAUGE,
 } as const;
 
 /** Hands our counts to one reader, in that reader's temporality. */
@@ -64,11 +65,13 @@ export class CountsProducer implements Sdk.MetricProducer {
       if (isDelta) this.lastCollected.set(counts, { count, sum, buckets: [...buckets], atMs: this.collectedAtMs });
       // A start before the first sample lets a back end count that sample, which rises from zero.
       const startTime = millisToHrTime(before?.atMs ?? counts.startedAtMs - 1);
-      return [{ attributes, startTime, endTime, value: histogramOf(instrument, counts, before) }];
+      const value = histogramOf(instrument, counts, before);
+      return [{ attributes, startTime, endTime, value: kind === 'gauge' ? { ...value, sum: counts.last } : value }];
     });
     const base = { descriptor: { name, description, unit, valueType: ValueType.DOUBLE }, aggregationTemporality };
     if (kind === 'histogram') return { ...base, dataPointType: DataPointType.HISTOGRAM, dataPoints: points };
     const dataPoints = points.map(({ value, ...point }) => Object.assign(point, { value: value.sum! }));
+    if (kind === 'gauge') return { ...base, dataPointType: DataPointType.GAUGE, dataPoints };
     return { ...base, dataPointType: DataPointType.SUM, isMonotonic: kind === 'counter', dataPoints };
   }
 }

@@ -43,6 +43,13 @@ export function setCall(span: Span, call: CallView): void {
   if (parameters.choiceCount !== 1) set(span, ATTR.choiceCount, parameters.choiceCount);
   if (call.resendCount > 0) span.setAttribute(ATTR.resendCount, call.resendCount);
 
+  set(span, ATTR.requestId, call.headers?.requestId);
+  set(span, ATTR.remainingRequests, call.headers?.requests.remaining);
+  set(span, ATTR.remainingTokens, call.headers?.tokens.remaining);
+  set(span, ATTR.connectMs, figures?.setUp.connectMs);
+  set(span, ATTR.headersMs, figures?.setUp.headersMs);
+  set(span, ATTR.retryMs, figures?.setUp.retryMs);
+
   set(span, ATTR.responseId, reading.id);
   set(span, ATTR.responseModel, reading.model);
   if (reading.finishReasons.length > 0) span.setAttribute(ATTR.finishReasons, reading.finishReasons.filter(Boolean));
@@ -92,10 +99,12 @@ export function setResponse(span: Span, { response, ending }: Ended<ConsumedView
   set(span, ATTR.consumerHoldMs, figures.consumerHoldMs);
   set(span, ATTR.maxStallMs, figures.provider.maxStallMs);
   set(span, ATTR.consumerBound, figures.consumerBound);
+  span.setAttribute(ATTR.localDelayMs, figures.localDelayMs);
+  span.setAttribute(ATTR.bottleneck, figures.bottleneck);
   span.setAttribute(ATTR.charCount, response.charCount);
   // Reasoning that was not streamed was done before the first output.
   const tokens = (usage?.output ?? 0) - (response.reading.showsReasoning ? 0 : (usage?.reasoning ?? 0));
-  if (tokens > 0 && figures.provider.outputSpanMs && !figures.consumerBound) {
+  if (tokens > 0 && figures.provider.outputSpanMs) {
     span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond((tokens * 1000) / figures.provider.outputSpanMs));
   }
 }

@@ -11,12 +11,13 @@ const MAX_CHUNK_CONTENT_CHARS = 262_144;
 
 export function addChunkEvent(work: ConsumedView): void {
   const { span, settings } = work;
-  const { reading, chunkAt, chunkIndex, charCount } = work.response;
+  const { reading, chunkAt, arrivedAt, chunkIndex, charCount } = work.response;
   if (chunkIndex >= MAX_CHUNK_EVENTS || !span?.isRecording() || !settings.emitStreamChunkEvents) return;
   const attributes: Attributes = {};
   attributes[ATTR.chunkIndex] = chunkIndex;
   attributes[ATTR.charsInChunk] = reading.text.length;
   attributes[ATTR.timeSinceStartMs] = roundToMicrosecond(chunkAt - work.startedAt);
+  if (!Number.isNaN(arrivedAt)) attributes[ATTR.arrivedMs] = roundToMicrosecond(arrivedAt - work.startedAt);
   if (settings.policy.content === 'full') {
     if (charCount <= MAX_CHUNK_CONTENT_CHARS) attributes[ATTR.chunkContent] = reading.text;
     else span.setAttribute(ATTR.contentTruncated, true);

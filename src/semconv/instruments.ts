@@ -2,7 +2,7 @@
 
 export interface Instrument {
   readonly name: string;
-  readonly kind: 'histogram' | 'counter' | 'upDownCounter';
+  readonly kind: 'histogram' | 'counter' | 'upDownCounter' | 'gauge';
   readonly unit: string;
   readonly description: string;
   /** Upper bounds, for histograms. */
@@ -22,7 +22,7 @@ function histogram(name: string, unit: string, buckets: readonly number[], descr
   return { name, kind: 'histogram', unit, description, buckets };
 }
 
-function sum(name: string, kind: 'counter' | 'upDownCounter', unit: string, description: string): Instrument {
+function scalar(name: string, kind: Instrument['kind'], unit: string, description: string): Instrument {
   return { name, kind, unit, description, buckets: [] };
 }
 
@@ -44,9 +44,18 @@ export const INSTRUMENTS = {
   ),
   ttft: histogram('gen_ai.stream.ttft', 's', LATENCY_SECONDS, 'Time to the first output chunk.'),
   maxStall: histogram('gen_ai.stream.max_stall', 's', GAP_SECONDS, 'Longest wait for the provider after first output.'),
-  active: sum('gen_ai.stream.active', 'upDownCounter', '{stream}', 'Streams open now.'),
-  ended: sum('gen_ai.stream.ended', 'counter', '{stream}', 'Streams ended, by reason.'),
-  fallbacks: sum('gen_ai.client.fallbacks', 'counter', '{fallback}', 'Fallbacks, by the provider that failed.'),
-  cost: sum('gen_ai.client.cost', 'counter', '{USD}', 'Cost in US dollars.'),
-  droppedSpans: sum('streamscope.spans.dropped', 'counter', '{span}', 'Spans that could not be delivered.'),
+  localDelay: histogram(
+    'gen_ai.stream.local_delay',
+    's',
+    GAP_SECONDS,
+    'Time in which the process was too busy to read.',
+  ),
+  longestSilence: scalar('gen_ai.stream.longest_silence', 'gauge', 's', 'Longest present silence of any open stream.'),
+  retries: scalar('gen_ai.client.retries', 'counter', '{retry}', 'Tries that were refused and sent again.'),
+  rateLimitRemaining: scalar('gen_ai.client.rate_limit.remaining', 'gauge', '1', 'Share of a rate limit that is left.'),
+  active: scalar('gen_ai.stream.active', 'upDownCounter', '{stream}', 'Streams open now.'),
+  ended: scalar('gen_ai.stream.ended', 'counter', '{stream}', 'Streams ended, by reason.'),
+  fallbacks: scalar('gen_ai.client.fallbacks', 'counter', '{fallback}', 'Fallbacks, by the provider that failed.'),
+  cost: scalar('gen_ai.client.cost', 'counter', '{USD}', 'Cost in US dollars.'),
+  droppedSpans: scalar('streamscope.spans.dropped', 'counter', '{span}', 'Spans that could not be delivered.'),
 } as const satisfies Record<string, Instrument>;

@@ -34,12 +34,17 @@ export function metricsListener(destination: Destination): Listener {
       countClosed(call);
       if (recorder) recordCall(recorder, call, call.ending);
     },
+    callRetried(call) {
+      const { status, errorType } = call.refusals.at(-1)!;
+      const labels = requestLabels(call).with(ATTR.httpStatus, status).with(ATTR.errorType, errorType);
+      destination.recorder?.series(INSTRUMENTS.retries, labels).record(1);
+    },
     gapsMeasured: (call) => recordGaps(destination.recorder, responseLabels(call), call),
     attemptStarted: (attempt) => countFallback(destination.recorder, attempt),
   };
 }
 
-function requestLabels({ request, attempt }: CallView): Labels {
+export function requestLabels({ request, attempt }: CallView): Labels {
   return Labels.NONE.withFixed(ATTR.operationName, request.operationName)
     .with(ATTR.providerName, request.provider)
     .with(ATTR.requestModel, request.model)
@@ -73,10 +78,11 @@ function recordCall(recorder: Recorder, call: CallView, ending: Ending): void {
   if (cost) recorder.series(INSTRUMENTS.cost, labels.withFixed(ATTR.costSource, cost.source)).record(cost.usd);
   if (!response.figures) return;
 
-  const { provider, consumerBound } = response.figures;
+  const { provider, consumerBound, localDelayMs } = response.figures;
   recordSeconds(recorder, INSTRUMENTS.firstChunk, labels, provider.firstChunkMs);
   recordSeconds(recorder, INSTRUMENTS.ttft, labels, provider.ttftMs);
   recordSeconds(recorder, INSTRUMENTS.maxStall, labels, provider.maxStallMs);
+  recordSeconds(recorder, INSTRUMENTS.localDelay, labels, localDelayMs);
   recordGaps(recorder, labels, call);
   const withEnding = withError
     .withFixed(ATTR.termination, ending.termination)

@@ -13,6 +13,10 @@ export const ATTR = {
   httpStatus: 'http.response.status_code',
   errorType: 'error.type',
   errorCode: 'gen_ai.error.code',
+  requestId: 'gen_ai.provider.request_id',
+  remainingRequests: 'gen_ai.rate_limit.remaining_requests',
+  remainingTokens: 'gen_ai.rate_limit.remaining_tokens',
+  rateLimitType: 'gen_ai.rate_limit.type',
 
   requestModel: 'gen_ai.request.model',
   requestStream: 'gen_ai.request.stream',
@@ -56,6 +60,11 @@ export const ATTR = {
   consumerHoldMs: 'gen_ai.stream.consumer_hold_ms',
   maxStallMs: 'gen_ai.stream.max_stall_ms',
   consumerBound: 'gen_ai.stream.consumer_bound',
+  localDelayMs: 'gen_ai.stream.local_delay_ms',
+  connectMs: 'gen_ai.stream.connect_ms',
+  headersMs: 'gen_ai.stream.headers_ms',
+  retryMs: 'gen_ai.stream.retry_ms',
+  bottleneck: 'gen_ai.stream.bottleneck',
   tokensPerSecond: 'gen_ai.stream.output_tokens_per_second',
   charCount: 'gen_ai.stream.response_char_count',
   preview: 'gen_ai.stream.response_preview',
@@ -65,6 +74,7 @@ export const ATTR = {
   chunkIndex: 'gen_ai.stream.chunk_index',
   charsInChunk: 'gen_ai.stream.chars_in_chunk',
   timeSinceStartMs: 'gen_ai.stream.time_since_start_ms',
+  arrivedMs: 'gen_ai.stream.arrived_ms',
   chunkContent: 'gen_ai.stream.chunk_content',
   chunkEventsDropped: 'gen_ai.stream.chunk_events_dropped',
 
@@ -90,7 +100,9 @@ export const ATTR = {
 export const SPAN_EVENT = {
   chunk: 'gen_ai.stream.chunk',
   fallback: 'gen_ai.fallback',
+  retry: 'gen_ai.retry',
   exception: 'exception',
 } as const;
 
+export const STALL_SPAN = 'gen_ai.stream.stall';
 export const OPERATION_SPAN_PREFIX = 'gen_ai.';

@@ -3,7 +3,7 @@ import type { Instrument } from './instruments.ts';
 import type { Labels } from './labels.ts';
 
 export interface Series {
-  /** A sample for a histogram, or an amount for a sum. */
+  /** A sample for a histogram, an amount for a sum, or a gauge's value. */
   record(value: number): void;
 }
 
@@ -34,6 +34,10 @@ export class MeterRecorder extends Recorder {
       const advice = { explicitBucketBoundaries: [...buckets] };
       const histogram = this.meter.createHistogram(name, { ...options, advice });
       return { record: (value) => histogram.record(value, attributes) };
+    }
+    if (kind === 'gauge') {
+      const gauge = this.meter.createGauge(name, options);
+      return { record: (value) => gauge.record(value, attributes) };
     }
     const sum =
       kind === 'counter' ? this.meter.createCounter(name, options) : this.meter.createUpDownCounter(name, options);

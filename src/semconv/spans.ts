@@ -2,6 +2,7 @@
 import { SpanKind, type Attributes, type Span } from '@opentelemetry/api';
 import type { Listener, SpanStarter } from '../core/host.ts';
 import type { AttemptView, CallView, Ended, OperationView, ScopeView, WorkView } from '../core/views.ts';
+import { now } from '../support/clock.ts';
 import {
   endSpan,
   exceptionAttributes,
@@ -14,7 +15,7 @@ import {
 import { fallbackCause } from './causes.ts';
 import { addChunkEvent, countDroppedChunkEvents } from './chunk-events.ts';
 import type { Destination } from './destination.ts';
-import { ATTR, OPERATION_SPAN_PREFIX, SPAN_EVENT } from './names.ts';
+import { ATTR, OPERATION_SPAN_PREFIX, SPAN_EVENT, STALL_SPAN } from './names.ts';
 
 export class SpanOutput implements SpanStarter {
   readonly listener: Listener = {
@@ -23,6 +24,7 @@ export class SpanOutput implements SpanStarter {
     callEnded: endCallSpan,
     callDelegated: endDelegatedSpan,
     chunkDelivered: addChunkEvent,
+    streamStalled: (call) => this.recordStall(call),
   };
 
   constructor(private readonly destination: Destination) {}
@@ -46,6 +48,20 @@ export class SpanOutput implements SpanStarter {
       [kind === 'tool' ? ATTR.toolName : ATTR.workflowName]: name,
       [ATTR.toolCallId]: callId,
     });
+  }
+
+  /** A span of its own, because the call's is exported only when the stream ends. */
+  private recordStall(call: CallView): void {
+    const at = now();
+    const { provider, model, server } = call.request;
+    // Without the operation's name, by which back ends would count it as a call.
+    const attributes = {
+      [ATTR.providerName]: provider,
+      [ATTR.requestModel]: model,
+      [ATTR.serverAddress]: server?.address,
+    };
+    const startTime = spanTime(call, at - call.response.silenceMs);
+    this.destination.tracer.startSpan(STALL_SPAN, { attributes, startTime }, call.context).end(spanTime(call, at));
   }
 
   private start(work: WorkView, name: string, kind: SpanKind, attributes: Attributes): Span {
@@ -91,6 +107,9 @@ function endCallSpan(call: Ended<CallView>): void {
   if (call.isRedescribed) span.updateName(callSpanName(call)).setAttributes(identityAttributes(call));
   setResponse(span, call, response.reading.usage);
   setCall(span, call);
+  for (const { at, status, errorType } of call.refusals) {
+    span.addEvent(SPAN_EVENT.retry, { [ATTR.httpStatus]: status, [ATTR.errorType]: errorType }, spanTime(call, at));
+  }
   addException(span, call);
   if (attempt) setAttempt(span, attempt);
   else countDroppedChunkEvents(span, call);

@@ -10,9 +10,7 @@ import { OPENAI_ROUTES } from './routes/openai.ts';
 import type { HttpRequest, Route } from './routes/route.ts';
 import type { OperationName, Wire } from './wire.ts';
 
-export type { HttpRequest };
-
-export interface Recognised {
+interface Recognised {
   /** As a client would name it, such as `chat.completions.create`. */
   readonly method: string;
   readonly operationName: OperationName;

@@ -6,6 +6,7 @@ import { Gaps } from '../../meter/gaps.ts';
 import { Totals } from '../../pricing/totals.ts';
 import { printable } from '../../support/log.ts';
 import { dollars, milliseconds, plotGaps, plotShare, table } from './format.ts';
+import { describeVerdict } from './verdict.ts';
 
 interface ModelSummary {
   readonly endings: Record<Termination, number>;
@@ -47,21 +48,28 @@ function describeOperation(operation: OperationView): string[] {
   const { plan, attempts, totals } = operation;
   const { figures, gaps } = operation.response;
   const ending = operation.ending!;
-  const title = [plan.method, plan.taskType, operation.attempt?.lastCall.request.model].filter(Boolean).join(' · ');
+  const lastCall = operation.attempt?.lastCall;
+  const title = [plan.method, plan.taskType, lastCall?.request.model].filter(Boolean).join(' · ');
   const rows: [string, string][] = [];
   for (const { isFallback, afterFailureOf: from, plan: to } of attempts) {
     if (isFallback)
       rows.push(['fallback', `${from!.plan.alias} → ${to.alias}, after ${describeEnding(from!.ending!)}`]);
   }
 
+  const refusals = lastCall?.refusals.map(({ status, errorType }) => status ?? errorType).join(', ');
+  if (refusals) rows.push(['retries', `after ${refusals}`]);
+
   if (figures && gaps) {
     const { providerWaitMs: waitMs, consumerHoldMs: holdMs } = figures;
     rows.push(['TTFT', milliseconds(figures.ttftMs)]);
-    const [p50, p99, stall] = [figures.p50Ms, figures.p99Ms, figures.provider.maxStallMs].map(milliseconds);
+    // The call's is by arrival, so a slow consumer does not hide it.
+    const stallMs = (lastCall?.response.figures ?? figures).provider.maxStallMs;
+    const [p50, p99, stall] = [figures.p50Ms, figures.p99Ms, stallMs].map(milliseconds);
     if (gaps.count > 0) rows.push(['gaps', `${plotGaps(gaps)}  p50 ${p50}, p99 ${p99}, longest stall ${stall}`]);
     const verdict = figures.consumerBound ? '  (consumer-bound)' : '';
     const share = holdMs === undefined ? '' : ` ${plotShare(waitMs, holdMs)} consumer ${milliseconds(holdMs)}`;
     rows.push(['time', `provider ${milliseconds(waitMs)}${share}${verdict}`]);
+    rows.push(['verdict', describeVerdict(figures)]);
   } else rows.push(['time', milliseconds(operation.endedAt - operation.startedAt)]);
 
   const { usage, cost } = totals;

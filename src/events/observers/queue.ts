@@ -1,11 +1,10 @@
 // One queue per observer, with a lane per invocation: serial within a lane, and no lane waits for another.
 import { ROOT_CONTEXT } from '@opentelemetry/api';
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import { withObservedMetadata } from '../../core/scope.ts';
 import { callApp, warnOnce } from '../../support/log.ts';
 import { runIn } from '../../support/otel.ts';
-import { MAX_TIMER_MS } from '../../support/timers.ts';
+import { MAX_TIMER_MS, outsideApp } from '../../support/timers.ts';
 import { backlog, Lane, type QueuedEvent } from './backlog.ts';
 import type { ObserverEvent } from './events.ts';
 
@@ -23,8 +22,6 @@ export interface DrainResult {
 const MAX_LANES = 50_000;
 const DEFAULT_DRAIN_TIMEOUT_MS = 5000;
 
-/** Without this, an observer would inherit the async stores of some call, such as a graph's callbacks and signal. */
-const outsideApp = AsyncLocalStorage.snapshot();
 let beingDelivered = 0;
 let readyLanes: (() => Promise<void>)[] = [];
 const drainWaiters = new Set<() => void>();

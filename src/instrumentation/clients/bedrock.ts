@@ -24,7 +24,7 @@ function patchClient({ prototype }: PatchableClass, exports: ModuleExports): boo
     const streamed = isA(args[0], 'ConverseStreamCommand');
     const witness =
       streamed || isA(args[0], 'ConverseCommand')
-        ? guarded('starting a call', () => startCall(self.config.requestHandler, streamed, args))
+        ? guarded('starting a call', () => witnessCall(self.config.requestHandler, streamed, args))
         : undefined;
     if (!witness) return send.apply(self, args);
     const callbackAt = args.findIndex((argument) => typeof argument === 'function');
@@ -35,7 +35,7 @@ function patchClient({ prototype }: PatchableClass, exports: ModuleExports): boo
   return true;
 }
 
-function startCall(requestHandler: object, streamed: boolean, [command, options]: unknown[]): ClientWitness {
+function witnessCall(requestHandler: object, streamed: boolean, [command, options]: unknown[]): ClientWitness {
   const owner = ownerOf(requestHandler, 'handle');
   if (owner) wrapMethod(owner, 'handle', watchRequests);
   const { input } = fields(command);

@@ -17,21 +17,20 @@ interface ApiClient {
   getBaseUrl(): string;
 }
 
-type Endpoint = Pick<CallRequest, 'method' | 'operationName' | 'wire' | 'streamed'>;
+type ClientMethod = Pick<CallRequest, 'method' | 'operationName' | 'wire' | 'streamed'>;
 
 const GENERATION = { operationName: 'generate_content', wire: generateContent } as const;
 /** The public methods are instance properties and may make several requests. These make exactly one each. */
-const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
+const ENDPOINTS: Readonly<Record<string, ClientMethod>> = {
   generateContentInternal: { ...GENERATION, method: 'generateContent', streamed: false },
   generateContentStreamInternal: { ...GENERATION, method: 'generateContentStream', streamed: true },
 };
-const EMBED: Endpoint = {
+const EMBED: ClientMethod = {
   method: 'embedContent',
   operationName: 'embeddings',
   wire: geminiEmbeddings,
   streamed: false,
 };
-const FETCH_ARGUMENT = 5;
 
 function patchModels({ prototype }: PatchableClass): boolean {
   if (!hasMethods(prototype, ...Object.keys(ENDPOINTS))) return false;
@@ -43,9 +42,9 @@ function patchModels({ prototype }: PatchableClass): boolean {
   return true;
 }
 
-function wrapRequest(endpoint: Endpoint): Wrapper {
+function wrapRequest(endpoint: ClientMethod): Wrapper {
   return (original, self, args) => {
-    const witness = guarded('starting a call', () => startCall(self.apiClient, endpoint, args[0]));
+    const witness = guarded('starting a call', () => witnessCall(self.apiClient, endpoint, args[0]));
     if (!witness) return original.apply(self, args);
     const response = runWatched(witness, witness.context, () => original.apply(self, args));
     return watchResult(witness, response, (data, at) =>
@@ -54,8 +53,7 @@ function wrapRequest(endpoint: Endpoint): Wrapper {
   };
 }
 
-function startCall(client: ApiClient, endpoint: Endpoint, params: unknown): ClientWitness {
-  wrapMethod(Object.getPrototypeOf(client), 'apiCall', countRetries);
+function witnessCall(client: ApiClient, endpoint: ClientMethod, params: unknown): ClientWitness {
   const config = fields(fields(params).config);
   const request: CallRequest = {
     ...endpoint,
@@ -76,16 +74,6 @@ const keepCallersContext: Wrapper = (original, self, args) => {
     defineHidden(stream, 'next', (value) => runIn(context, () => next.call(stream, value)));
     return stream;
   });
-};
-
-/** Retries happen inside `apiCall`, which in recent versions takes the `fetch` that it uses. */
-const countRetries: Wrapper = (apiCall, self, args) => {
-  const witness = ClientWitness.of(self);
-  if (witness && args[2] && apiCall.length > FETCH_ARGUMENT) {
-    const send: typeof fetch = args[FETCH_ARGUMENT] ?? fetch;
-    args[FETCH_ARGUMENT] = (...request: Parameters<typeof fetch>) => (witness.countRequest(), send(...request));
-  }
-  return apiCall.apply(self, args);
 };
 
 const FILES = ['dist/node/index.mjs', 'dist/node/index.cjs', 'dist/index.mjs', 'dist/index.cjs', 'dist/web/index.mjs'];

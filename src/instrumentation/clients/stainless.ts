@@ -23,7 +23,7 @@ export interface StainlessClient {
 
 type Around = <T>(client: StainlessClient, start: () => T, context?: Context) => T;
 
-export interface Endpoint {
+export interface ClientMethod {
   readonly method: string;
   readonly operationName: OperationName;
   readonly wire: Wire;
@@ -50,7 +50,7 @@ function clientOf(resource: { _client?: StainlessClient; client?: StainlessClien
 }
 
 /** Patches a resource's `create`, which all of its helpers go through. */
-export function patchResource({ prototype }: PatchableClass, endpoint: Endpoint): boolean {
+export function patchResource({ prototype }: PatchableClass, endpoint: ClientMethod): boolean {
   if (!hasMethods(prototype, 'create')) return false;
   wrapMethod(prototype, 'create', wrapCreate(endpoint));
   return patchHelpers({ prototype }, endpoint.around);
@@ -66,9 +66,9 @@ export function patchHelpers({ prototype }: PatchableClass, around?: Around): bo
   return true;
 }
 
-function wrapCreate(endpoint: Endpoint): Wrapper {
+function wrapCreate(endpoint: ClientMethod): Wrapper {
   return (create, self, args) => {
-    const witness = guarded('starting a call', () => startCall(clientOf(self), endpoint, args[0], args[1]));
+    const witness = guarded('starting a call', () => witnessCall(clientOf(self), endpoint, args[0], args[1]));
     if (!witness) return create.apply(self, args);
     const send = (): ApiPromise => create.apply(self, args);
     const { around } = endpoint;
@@ -78,7 +78,7 @@ function wrapCreate(endpoint: Endpoint): Wrapper {
   };
 }
 
-function startCall(client: StainlessClient, endpoint: Endpoint, body: unknown, options: unknown): ClientWitness {
+function witnessCall(client: StainlessClient, endpoint: ClientMethod, body: unknown, options: unknown): ClientWitness {
   patchTransport(client);
   const server = serverOf(client.baseURL);
   const signal = signalOf(fields(options).signal);

@@ -2,6 +2,7 @@ import { TraceFlags } from '@opentelemetry/api';
 import type { ISerializer } from '@opentelemetry/otlp-transformer';
 import type { ReadableSpan, SpanProcessor } from '@opentelemetry/sdk-trace';
 import { clearTimeout, setTimeout } from 'node:timers';
+import { STALL_SPAN } from '../../semconv/names.ts';
 import { guarded } from '../../support/log.ts';
 import type { Parcel } from './sender-protocol.ts';
 
@@ -32,6 +33,8 @@ export class SpanQueue implements SpanProcessor {
     if (!(span.spanContext().traceFlags & TraceFlags.SAMPLED)) return;
     this.eventCount += span.events.length;
     if (this.spans.push(span) >= this.batching.maxSpans || this.eventCount >= MAX_BATCH_EVENTS) this.empty();
+    // A stall is news while it lasts. Those that one check-up finds go together.
+    else if (span.name === STALL_SPAN) queueMicrotask(() => this.empty());
     else this.timer ??= setTimeout(() => this.empty(), this.batching.delayMs).unref();
   }
 

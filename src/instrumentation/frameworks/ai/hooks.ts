@@ -10,7 +10,7 @@ import { guarded } from '../../../support/log.ts';
 import { activeContext } from '../../../support/otel.ts';
 import { fields, shortText, type Fields } from '../../../wire/json.ts';
 import { runWatched, watchResult } from '../../watch.ts';
-import { contextUnder, endAttempt, runModelCall } from './model-call.ts';
+import { contextUnder, runModelCall } from './model-call.ts';
 import { AiOperation, type CallSite } from './operation.ts';
 
 type Execution = Fields & { execute(): PromiseLike<unknown> };
@@ -19,8 +19,6 @@ export const CALL_SITE_KEY = createContextKey('streamscope.ai-call-site');
 const OURS = Symbol.for('streamscope.ai-telemetry');
 /** Versions before 7 send no such id, and are left alone. */
 const OPERATION_ID = /^ai\.((?:stream|generate)(?:Text|Object)|embed|embedMany)$/;
-
-const JSON_FORMAT = { type: 'json' };
 
 const operations = new Map<unknown, AiOperation>();
 
@@ -43,36 +41,11 @@ export const integration = {
     return operation ? runTool(operation, event) : event.execute();
   },
 
-  onObjectStepStart: forUnwatchedModel((operation, event) => {
-    const settings = { ...objectSettings.get(operation), messages: event.promptMessages, responseFormat: JSON_FORMAT };
-    operation.hideChunks(operation.startModelCall(event, settings));
-  }),
-
-  onObjectStepEnd: forUnwatchedModel(({ attempt }, event) => {
-    if (!attempt) return;
-    const content = [
-      { type: 'reasoning', text: event.reasoning },
-      { type: 'text', text: event.objectText },
-    ];
-    attempt.received({ ...event, content }, now());
-    endAttempt(attempt, now());
-  }),
-
-  onEmbedStart: forUnwatchedModel((operation, event) => {
-    // No hook reports a failed try. The next one has the same values, and counts as a resend.
-    const batch = operation.plan.method === 'embed' ? undefined : event.values;
-    const tried = operation.attemptsByKey.get(batch);
-    if (tried) tried.resent();
-    const attempt = tried ?? operation.startModelCall(event, undefined);
-    operation.attemptsByKey.set(batch, attempt).set(event.embedCallId, attempt);
-  }),
-
-  onEmbedEnd: forUnwatchedModel((operation, event) => {
-    const attempt = operation.attemptsByKey.get(event.embedCallId);
-    if (!attempt) return;
-    attempt.received(event, now());
-    endAttempt(attempt, now());
-  }),
+  // No hook surrounds the calls of object and embedding models. These announce them, and the socket supplies the rest.
+  onObjectStepStart: forUnwatchedModel((operation, event) => operation.expectModelCall(event, undefined)),
+  onObjectStepEnd: forUnwatchedModel((operation, event) => operation.modelCallReturned(event, undefined)),
+  onEmbedStart: forUnwatchedModel((operation, event) => operation.expectModelCall(event, batchOf(operation, event))),
+  onEmbedEnd: forUnwatchedModel((operation, event) => operation.modelCallReturned(event, batchOf(operation, event))),
 
   onEnd: forOperation((operation, { error }) => {
     if (error) fail(operation, error);
@@ -85,8 +58,10 @@ export const integration = {
   }),
 };
 
-/** The settings of an object call come only with its first event. */
-const objectSettings = new WeakMap<AiOperation, Fields>();
+/** `embedMany` runs several batches at once, and each try of one has the same array of values. */
+function batchOf({ plan }: AiOperation, event: Fields): unknown {
+  return plan.method === 'embedMany' ? event.values : undefined;
+}
 
 export function isOurs(candidate: unknown): boolean {
   return OURS in fields(candidate);
@@ -101,7 +76,6 @@ function startOperation(event: Fields, handle: object): void {
   const site = nearest?.facts.method === method && !nearest.operation ? nearest : undefined;
   const operation = new AiOperation(method, event, site, context, forgetting(callId));
   operations.set(callId, operation);
-  if (method.endsWith('Object') && !site?.facts.watchesModel) objectSettings.set(operation, event);
   abandonWith(handle, operation);
 }
 

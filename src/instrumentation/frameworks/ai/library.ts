@@ -9,6 +9,7 @@ import { activeContext, runIn } from '../../../support/otel.ts';
 import { fields, type Fields } from '../../../wire/json.ts';
 import type { Library } from '../../library.ts';
 import { markStreamsOf } from '../../measured-views.ts';
+import { withSocketMuted } from '../../network/watch-request.ts';
 import { watchResult } from '../../watch.ts';
 import { switchable, wrapMethod, type Wrapper } from '../../wrap.ts';
 import { CALL_SITE_KEY, integration, isOurs } from './hooks.ts';
@@ -27,7 +28,11 @@ function install(): Undo {
 
 function wrapFunction(functionName: string, original: Method): Method {
   return switchable(original, (_, self, [options, ...rest]) => {
-    const prepared = guarded('starting an operation', () => prepare(functionName, options));
+    const { experimental_telemetry, telemetry = experimental_telemetry } = fields(options);
+    if (fields(telemetry).isEnabled === false) {
+      return runIn(withSocketMuted(activeContext()), () => original.call(self, options, ...rest));
+    }
+    const prepared = guarded('starting an operation', () => prepare(functionName, options, fields(telemetry)));
     if (!prepared) return original.call(self, options, ...rest);
     const { site, watched } = prepared;
     const result = runIn(activeContext().setValue(CALL_SITE_KEY, site), () => original.call(self, watched, ...rest));
@@ -42,10 +47,14 @@ function endWith(result: Promise<unknown>, site: CallSite): Promise<unknown> {
   return watchResult({ failed }, result, (_, at) => site.operation?.endAs(FINISHED, at));
 }
 
-function prepare(functionName: string, options: unknown): { site: CallSite; watched: unknown } | undefined {
+function prepare(
+  functionName: string,
+  options: unknown,
+  telemetry: Fields,
+): { site: CallSite; watched: unknown } | undefined {
   const method = functionName.replace(/LowMemory$/, '');
-  const { model, abortSignal, experimental_telemetry, telemetry = experimental_telemetry } = fields(options);
-  if (!model || fields(telemetry).isEnabled === false) return undefined;
+  const { model, abortSignal } = fields(options);
+  if (!model) return undefined;
   const site = new CallSite({
     method,
     signal: weakSignal(signalOf(abortSignal)),
@@ -57,10 +66,10 @@ function prepare(functionName: string, options: unknown): { site: CallSite; watc
   let watched = fields(options);
   if (site.facts.watchesModel) watched = { ...watched, model: watchModel(fields(model), site) };
   // A call's own integrations replace the global ones.
-  const given = fields(telemetry).integrations ?? globals.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
+  const given = telemetry.integrations ?? globals.AI_SDK_TELEMETRY_INTEGRATIONS ?? [];
   const integrations = Array.isArray(given) ? given : [given];
   if (!integrations.some(isOurs))
-    watched = { ...watched, telemetry: { ...fields(telemetry), integrations: [integration, ...integrations] } };
+    watched = { ...watched, telemetry: { ...telemetry, integrations: [integration, ...integrations] } };
   return { site, watched };
 }
 

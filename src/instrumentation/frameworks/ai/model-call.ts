@@ -8,7 +8,6 @@ import { withScope, type Scope } from '../../../core/scope.ts';
 import { guarded } from '../../../support/log.ts';
 import { activeContext } from '../../../support/otel.ts';
 import { fields, items, type Fields } from '../../../wire/json.ts';
-import { serverOf } from '../../../wire/providers.ts';
 import { tapReadable } from '../../tap-readable.ts';
 import { runWatched, watchResult } from '../../watch.ts';
 import type { AiOperation } from './operation.ts';
@@ -31,7 +30,7 @@ export function runModelCall(operation: AiOperation, model: Fields, body: unknow
 }
 
 /** The attempt ends as its response has shown. */
-export function endAttempt(attempt: Attempt, at: number): void {
+function endAttempt(attempt: Attempt, at: number): void {
   attempt.drained(at);
   attempt.interrupt(FINISHED, at);
 }
@@ -51,8 +50,7 @@ class ModelCall implements Watcher {
   }
 
   resultCame(result: unknown, at: number): void {
-    const { request, stream } = fields(result);
-    this.attempt.located(serverOf(fields(request).url));
+    const { stream } = fields(result);
     if (!this.operation.plan.source.streamed) {
       this.attempt.received(result, at);
       for (const part of items(fields(result).content)) this.operation.received(part, at);
@@ -85,7 +83,6 @@ class ModelCall implements Watcher {
 
   failed(error: unknown, at: number): void {
     const { operation, attempt } = this;
-    attempt.located(serverOf(fields(error).url));
     attempt.failed(error, at);
     // `ai` does not retry a stream that throws, and may call no hook. `experimental_steering` aborts only this call.
     const ending = operation.endingOf(error);

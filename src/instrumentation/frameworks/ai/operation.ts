@@ -3,7 +3,7 @@ import type { Context } from '@opentelemetry/api';
 import type { Attempt } from '../../../core/attempt.ts';
 import type { CallRequest } from '../../../core/call.ts';
 import { attemptIn, withWork } from '../../../core/context.ts';
-import { ABANDONED, CONSUMER_CLOSED, type Ending } from '../../../core/ending.ts';
+import { ABANDONED, CONSUMER_CLOSED, FINISHED, type Ending } from '../../../core/ending.ts';
 import { endingOfThrow, type Stop } from '../../../core/evidence.ts';
 import { Operation } from '../../../core/operation.ts';
 import { originIn } from '../../../core/scope.ts';
@@ -51,8 +51,8 @@ export class CallSite {
 }
 
 export class AiOperation extends Operation {
-  /** The attempts that hooks started, by whatever tells them apart in later events. */
-  readonly attemptsByKey = new Map<unknown, Attempt>();
+  /** The attempts that only hooks have announced, by their batch. */
+  private readonly expected = new Map<unknown, Attempt>();
 
   constructor(
     method: string,
@@ -75,7 +75,8 @@ export class AiOperation extends Operation {
   }
 
   /** `model` has the `provider` and `modelId`. Earlier attempts stay open, since `embedMany` runs several at once. */
-  startModelCall(model: Fields, body: unknown, at: number = now()): Attempt {
+  startModelCall(model: Fields, body: unknown, isOutsideContext: boolean = false): Attempt {
+    const at = now();
     const embeds = this.plan.method.startsWith('embed');
     const request: CallRequest = {
       ...this.plan.source,
@@ -84,7 +85,11 @@ export class AiOperation extends Operation {
       provider: providerOfAiModel(model.provider),
       model: shortText(model.modelId),
     };
-    const attempt = this.startAttempt({ alias: request.provider, request, isConcurrent: embeds }, body, at);
+    const attempt = this.startAttempt(
+      { alias: request.provider, request, isConcurrent: embeds, isOutsideContext },
+      body,
+      at,
+    );
     attempt.pulled(at);
     this.awaited(at);
     return attempt;
@@ -97,13 +102,24 @@ export class AiOperation extends Operation {
 
   /** Until the next model call the time goes to tools and to the reader, and is no stall. */
   modelCallEnded(at: number): void {
-    if (!this.ending) this.response.released(at);
+    if (!this.ending) this.response.released(at, true);
   }
 
-  /** For a stream of which no hook shows the chunks. */
-  hideChunks(attempt: Attempt): void {
+  expectModelCall(model: Fields, batch: unknown): void {
+    // No hook reports a failed try, only the next one.
+    this.expected.get(batch)?.interrupt(ABANDONED, now());
+    const attempt = this.startModelCall(model, undefined, true);
+    this.expected.set(batch, attempt);
     attempt.hidden();
     this.response.dropMeter();
+  }
+
+  /** The result gives the usage of a model that the socket has not seen. */
+  modelCallReturned(result: Fields, batch: unknown): void {
+    const attempt = this.expected.get(batch);
+    attempt?.received(result, now());
+    attempt?.drained(now());
+    attempt?.interrupt(FINISHED, now());
   }
 
   endingOf(error: unknown): Ending {
@@ -131,6 +147,7 @@ export class AiOperation extends Operation {
     const { streamed, signal } = this.plan.source;
     const hasLeft = now() - (this.site?.leftAt ?? Infinity) > RETURN_GRACE_MS;
     if (hasLeft || (streamed && signal?.aborted)) this.interrupt(ABANDONED);
+    this.attempt?.checkSilence();
   }
 
   protected override stop(stop: Stop, at: number): void {

@@ -1,0 +1,32 @@
+// The one timer from which the process's own delay is known. It beats only around LLM calls.
+import { clearInterval, setInterval } from 'node:timers';
+import { BEAT_INTERVAL_MS, LoopMeter } from '../meter/loop-meter.ts';
+import { now } from '../support/clock.ts';
+import { outsideApp } from '../support/timers.ts';
+
+/** Longer than a connection takes to time out, since a request is no open work until it has been sent. */
+const IDLE_AFTER_MS = 11_000;
+
+export const loop = new LoopMeter();
+let timer: NodeJS.Timeout | undefined;
+let neededAt = 0;
+
+export function keepBeating(at: number): void {
+  neededAt = at;
+  if (timer) return;
+  loop.beat(at);
+  timer = outsideApp(() => setInterval(beat, BEAT_INTERVAL_MS).unref());
+}
+
+export function stopBeating(): void {
+  clearInterval(timer);
+  timer = undefined;
+  loop.rest();
+}
+
+function beat(): void {
+  const at = now();
+  loop.beat(at);
+  // After a long block, open work has had no chance to say that it is still there.
+  if (at - neededAt > IDLE_AFTER_MS && loop.lateByAt(at) === 0) stopBeating();
+}

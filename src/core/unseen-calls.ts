@@ -1,0 +1,48 @@
+// Finds the call that a client's or a socket's request belongs to, so that it counts once.
+import { trace, type Context } from '@opentelemetry/api';
+import type { Call, CallRequest, Witness } from './call.ts';
+import { attemptIn, workIn } from './context.ts';
+
+/**
+ * Calls whose request has not been seen. A `fetch` behind a queue, such as Bottleneck's, runs outside its caller's
+ * context, and so do the model calls that only `ai`'s hooks announce. Those are matched by their model.
+ */
+const unseen = new Set<Call>();
+
+export function expectRequest(call: Call): void {
+  unseen.add(call);
+}
+
+export function stopExpecting(call: Call): void {
+  unseen.delete(call);
+}
+
+/** The call of a patched client that a request made in `context` is a try of. */
+export function clientCallIn(context: Context): Call | undefined {
+  const work = workIn(context);
+  if (!work || !('reader' in work)) return undefined;
+  // The request is on its way, though it cannot be recognised until its body has been sent.
+  if (work.isProvisional) stopExpecting(work);
+  return work.reader.layer === 'client' && work.awaitsRequest ? work : undefined;
+}
+
+/** The call that is waiting for this request though the context does not say so. One under the same span comes first. */
+export function findUnseen(by: Witness, request: CallRequest, context: Context): Call | undefined {
+  if (attemptIn(context)?.firstCall.isUnjoined && request.model === attemptIn(context)?.plan.request.model)
+    return undefined;
+  let found: Call | undefined;
+  for (const call of unseen) {
+    const isPossible = by.layer === 'socket' || call.attempt?.plan.isOutsideContext;
+    if (!isPossible || !call.awaitsRequest || !isSameRequest(call.request, request)) continue;
+    if (trace.getSpan((call.attempt?.operation ?? call).origin.context) === trace.getSpan(context)) return call;
+    found ??= call;
+  }
+  return found;
+}
+
+function isSameRequest(expected: CallRequest, seen: CallRequest): boolean {
+  const isSameServer = !expected.server || expected.server.address === seen.server?.address;
+  return (
+    seen.model !== undefined && expected.model === seen.model && expected.streamed === seen.streamed && isSameServer
+  );
+}

@@ -1,0 +1,80 @@
+// `node:http` and `node:https`. No channel shows a request's body, and on Node 20 none fires before that is sent.
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import type { TLSSocket } from 'node:tls';
+import { TIMED_OUT } from '../../core/ending.ts';
+import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
+import { now } from '../../support/clock.ts';
+import { guarded } from '../../support/log.ts';
+import type { Undo } from '../../support/methods.ts';
+import type { HeaderReader } from '../../wire/headers.ts';
+import { fields } from '../../wire/json.ts';
+import { wrapMethod } from '../wrap.ts';
+import { beforeCalling, noteWrite, watchBody } from './node-streams.ts';
+import { FAULT_PLACE, readerOf, type RequestWatcher } from './request-watcher.ts';
+import { watchRequest } from './watch-request.ts';
+
+const watchers = new WeakMap<ClientRequest, RequestWatcher | null>();
+
+export function watchHttp(): Undo {
+  const { prototype } = (require('node:http') as typeof import('node:http')).ClientRequest;
+  for (const name of ['write', 'end']) {
+    const isInherited = !Object.hasOwn(prototype, name);
+    wrapMethod(prototype, name, (original, request: ClientRequest, args) => {
+      guarded(FAULT_PLACE, () => {
+        const watcher = watcherOf(request);
+        if (watcher) noteWrite(watcher, name === 'end', args);
+      });
+      // Looked up each time, so that a later patch of `OutgoingMessage` is not bypassed.
+      return (isInherited ? Object.getPrototypeOf(prototype)[name] : original).apply(request, args);
+    });
+  }
+  // The wrappers are taken out with all others.
+  return () => {};
+}
+
+function watcherOf(request: ClientRequest): RequestWatcher | null {
+  let watcher = watchers.get(request);
+  if (watcher !== undefined) return watcher;
+  const header: HeaderReader = (name) => request.getHeader(name)?.toString();
+  const origin = `${request.protocol}//${header('host') ?? request.host}`;
+  watcher = watchRequest({ method: request.method, origin, target: request.path, header }) ?? null;
+  watchers.set(request, watcher);
+  if (watcher) follow(request, watcher);
+  return watcher;
+}
+
+function follow(request: ClientRequest, watcher: RequestWatcher): void {
+  let hasTimedOut = false;
+  // Only the first failure counts, so one that the app asked for is noted before the reset that it causes.
+  const leave = (error: unknown): void => {
+    const isCancel = !error || (fields(error).code === 'ABORT_ERR' && !fields(error).cause);
+    watcher.failed?.(hasTimedOut ? TIMED_OUT : endingOfAbort(error, isCancel), now());
+  };
+  const fail = (error: unknown): void =>
+    watcher.failed?.(hasTimedOut ? TIMED_OUT : endingOfConnectionError(error), now());
+
+  function onResponse(response: IncomingMessage): void {
+    watcher.headersCame(response.statusCode!, readerOf(response.headers), now());
+    watchBody(response, watcher, () => response.complete);
+    // Node destroys a response only after it has marked the request as destroyed.
+    beforeCalling(response, 'destroy', (error) => (request.destroyed ? error && fail(error) : leave(error)));
+  }
+
+  if (request.socket) watchConnecting(request, watcher);
+  beforeCalling(request, 'destroy', leave);
+  beforeCalling(request, 'emit', (event, subject) => {
+    if (event === 'socket') watchConnecting(request, watcher);
+    else if (event === 'finish') watcher.sent?.(now());
+    else if (event === 'response') onResponse(subject);
+    else if (event === 'error') fail(subject);
+    else if (event === 'timeout') hasTimedOut = true;
+  });
+}
+
+function watchConnecting({ socket, reusedSocket }: ClientRequest, watcher: RequestWatcher): void {
+  const { connecting, secureConnecting, encrypted } = socket as TLSSocket & { secureConnecting?: boolean };
+  const connected = (): void => guarded(FAULT_PLACE, () => watcher.connected?.(now()));
+  if (connecting || secureConnecting) socket!.once(encrypted ? 'secureConnect' : 'connect', connected);
+  // A proxy's agent hands over a socket that it has connected itself.
+  else if (!reusedSocket) connected();
+}

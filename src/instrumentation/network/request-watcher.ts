@@ -1,0 +1,53 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { Ending } from '../../core/ending.ts';
+import { guarded } from '../../support/log.ts';
+import type { Undo } from '../../support/methods.ts';
+import type { HeaderReader } from '../../wire/headers.ts';
+import type { Fields } from '../../wire/json.ts';
+
+/** What a transport knows of a request as it is made. */
+export interface OutgoingRequest {
+  readonly method: string;
+  /** The scheme, host and port. */
+  readonly origin: string;
+  /** The path and query, or a whole URL where the request goes through a proxy. */
+  readonly target: string;
+  readonly header: HeaderReader;
+}
+
+/** Is told what happens to one HTTP request. It can change none of it. */
+export interface RequestWatcher {
+  wrote?(bytes: Buffer): void;
+  /** All of the body has been written, though it may not have left yet. */
+  bodyWritten?(): void;
+  /** A connection that was set up for this request is ready. */
+  connected?(at: number): void;
+  sent?(at: number): void;
+  headersCame(status: number, header: HeaderReader, at: number): void;
+  read(bytes: Buffer, at: number): void;
+  /** The transport has stopped reading the socket, because its buffers are full. */
+  paused?(at: number): void;
+  resumed?(at: number): void;
+  ended(at: number): void;
+  failed?(ending: Ending, at: number): void;
+}
+
+export const FAULT_PLACE = 'watching a request';
+
+/** Node turns what a subscriber throws into an uncaught exception. */
+export function listenTo<Message>(channel: string, handle: (message: Message) => void): Undo {
+  const onMessage = (message: unknown): void => guarded(FAULT_PLACE, () => handle(message as Message));
+  subscribe(channel, onMessage);
+  return () => unsubscribe(channel, onMessage);
+}
+
+export function toBuffer(chunk: unknown, encoding?: unknown): Buffer {
+  if (typeof chunk === 'string') return Buffer.from(chunk, typeof encoding === 'string' ? (encoding as never) : 'utf8');
+  const view = chunk as Uint8Array;
+  return Buffer.isBuffer(view) ? view : Buffer.from(view.buffer, view.byteOffset, view.byteLength);
+}
+
+/** For headers that are an object with names in lower case. */
+export function readerOf(headers: Fields): HeaderReader {
+  return (name) => (headers[name] === undefined ? undefined : String(headers[name]));
+}

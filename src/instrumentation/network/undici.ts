@@ -1,0 +1,168 @@
+// `fetch`, and every copy of undici. Its channels announce a request. They do not show backpressure or who aborted,
+// nor any bytes before Node 24, so a few methods of its `Request` class are wrapped once an LLM request is seen.
+import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
+import { host } from '../../core/host.ts';
+import { now } from '../../support/clock.ts';
+import { guarded, logFault } from '../../support/log.ts';
+import { replaceMethod, type Method, type Undo } from '../../support/methods.ts';
+import type { HeaderReader } from '../../wire/headers.ts';
+import { fields, type Fields } from '../../wire/json.ts';
+import { hasMethods } from '../wrap.ts';
+import { FAULT_PLACE, listenTo, readerOf, toBuffer, type RequestWatcher } from './request-watcher.ts';
+import { watchRequest } from './watch-request.ts';
+
+const WATCHER = Symbol('streamscope.watcher');
+
+interface UndiciRequest {
+  readonly method: string;
+  readonly origin: unknown;
+  readonly path: string;
+  /** Names and values in turn. Version 5 keeps them as the text that it sends. */
+  readonly headers: unknown[] | string;
+  readonly body: unknown;
+  [WATCHER]?: Followed;
+}
+
+interface Followed {
+  readonly watcher: RequestWatcher;
+  readonly startedAt: number;
+  isPaused: boolean;
+  isAborted: boolean;
+}
+
+interface Message {
+  readonly request: UndiciRequest;
+  readonly socket: object;
+  readonly response: { readonly statusCode: number; readonly headers: unknown[] | Fields };
+  readonly error: unknown;
+}
+
+const connectedAt = new WeakMap<object, number>();
+
+export function watchUndici(): Undo {
+  const wrapped = new WeakSet<object>();
+  let isFollowing = false;
+  return listenTo('undici:request:create', ({ request }: Message) => {
+    const { method, origin, path, body } = request;
+    const watcher = watchRequest({ method, origin: String(origin), target: path, header: lazyReader(request.headers) });
+    if (!watcher) return;
+    const prototype = Object.getPrototypeOf(request);
+    if (!wrapped.has(prototype)) wrapRequests(prototype);
+    wrapped.add(prototype);
+    if (!isFollowing) followRequests();
+    isFollowing = true;
+    request[WATCHER] = { watcher, startedAt: now(), isPaused: false, isAborted: false };
+    // A body that is there already names the model even if the connection is refused. That of `fetch` never is.
+    if (!Buffer.isBuffer(body)) return;
+    watcher.wrote?.(body);
+    watcher.bodyWritten?.();
+  });
+}
+
+function followRequests(): void {
+  const on = (channel: string, handle: (followed: Followed, message: Message) => void): void =>
+    host.installed(
+      listenTo(
+        channel,
+        (message: Message) => void (message.request[WATCHER] && handle(message.request[WATCHER], message)),
+      ),
+    );
+
+  host.installed(listenTo('undici:client:connected', ({ socket }: Message) => void connectedAt.set(socket, now())));
+  on('undici:client:sendHeaders', ({ watcher, startedAt }, { socket }) => {
+    const at = connectedAt.get(socket) ?? -Infinity;
+    if (at >= startedAt) watcher.connected?.(at);
+  });
+  on('undici:request:bodySent', ({ watcher }) => {
+    watcher.bodyWritten?.();
+    watcher.sent?.(now());
+  });
+  on('undici:request:headers', ({ watcher }, { response: { statusCode, headers } }) => {
+    if (statusCode >= 200) watcher.headersCame(statusCode, lazyReader(headers), now());
+  });
+  on('undici:request:trailers', ({ watcher }) => watcher.ended(now()));
+  on('undici:request:error', ({ watcher, isAborted }, { error }) => {
+    watcher.failed?.(isAborted ? endingOfAbort(error, isCancel(error)) : endingOfConnectionError(error), now());
+  });
+}
+
+/** What `fetch` and `request` abort with when a body is cancelled or destroyed. A signal's default reason differs. */
+function isCancel(error: unknown): boolean {
+  const { message, code } = fields(error);
+  return message === 'The operation was aborted.' || code === 'UND_ERR_ABORTED';
+}
+
+/** Version 8 has renamed these methods. They stay until `shutdown()`, since open streams outlast `disable()`. */
+function wrapRequests(prototype: Record<string, Method>): void {
+  const wrap = (names: string[], wrapper: (original: Method) => Method): void => {
+    const name = names.find((each) => hasMethods(prototype, each));
+    if (name) host.installed(replaceMethod(prototype, name, wrapper(prototype[name]!)));
+  };
+  wrap(['onConnect', 'onRequestStart'], watchAborts);
+  wrap(['onBodySent'], watchRequestBody);
+  wrap(['onHeaders', 'onResponseStart'], watchResumes);
+  wrap(['onData', 'onResponseData'], watchResponseBody);
+}
+
+function watchAborts(original: Method): Method {
+  return function (this: UndiciRequest, abort: Method, ...rest) {
+    const followed = this[WATCHER];
+    if (!followed) return original.call(this, abort, ...rest);
+    return original.call(this, (reason: unknown) => ((followed.isAborted = true), abort(reason)), ...rest);
+  };
+}
+
+function watchRequestBody(original: Method): Method {
+  return function (this: UndiciRequest, chunk) {
+    const followed = this[WATCHER];
+    if (followed) guarded(FAULT_PLACE, () => followed.watcher.wrote?.(toBuffer(chunk)));
+    return original.call(this, chunk);
+  };
+}
+
+function watchResumes(original: Method): Method {
+  return function (this: UndiciRequest, status, headers, resume: Method, ...rest) {
+    const followed = this[WATCHER];
+    if (!followed) return original.call(this, status, headers, resume, ...rest);
+    const watchedResume = (): unknown => {
+      if (followed.isPaused) setPaused(followed, false);
+      return resume();
+    };
+    return original.call(this, status, headers, watchedResume, ...rest);
+  };
+}
+
+function watchResponseBody(original: Method): Method {
+  return function (this: UndiciRequest, chunk: Buffer) {
+    const followed = this[WATCHER];
+    if (!followed) return original.call(this, chunk);
+    try {
+      followed.watcher.read(chunk, now());
+    } catch (fault) {
+      logFault(FAULT_PLACE, fault);
+    }
+    const wantsMore: unknown = original.call(this, chunk);
+    if (wantsMore === false) setPaused(followed, true);
+    return wantsMore;
+  };
+}
+
+function setPaused(followed: Followed, isPaused: boolean): void {
+  followed.isPaused = isPaused;
+  guarded(FAULT_PLACE, () => followed.watcher[isPaused ? 'paused' : 'resumed']?.(now()));
+}
+
+/** The list is indexed when it is first read, which for most requests is never. */
+function lazyReader(headers: unknown[] | Fields | string): HeaderReader {
+  if (typeof headers === 'object' && !Array.isArray(headers)) return readerOf(headers);
+  let byName: Map<string, unknown> | undefined;
+  return (name) => {
+    if (!byName) {
+      const list =
+        typeof headers === 'string' ? headers.split('\r\n').flatMap((line) => line.split(/: (.*)/, 2)) : headers;
+      byName = new Map();
+      for (let i = 0; i + 1 < list.length; i += 2) byName.set(String(list[i]).toLowerCase(), list[i + 1]);
+    }
+    return byName.has(name) ? String(byName.get(name)) : undefined;
+  };
+}

@@ -1,0 +1,17 @@
+// Splits a response body into frames, however its bytes were split on the way.
+import type { Framer, FrameSink } from './frames.ts';
+import { ServerSentEvents } from './server-sent-events.ts';
+import { JsonLines, WholeBody } from './whole-texts.ts';
+
+/** Gives the framer for a body's first bytes. Those decide only where a stream's content type does not. */
+export function framerFor(contentType: string, streamed: boolean, firstBytes: Buffer, sink: FrameSink): Framer {
+  if (contentType.includes('event-stream')) return new ServerSentEvents(sink);
+  // The rarer framers bring large libraries, which are kept off the start-up path.
+  if (contentType.includes('amazon.eventstream'))
+    return (require('./aws-events.ts') as typeof import('./aws-events.ts')).awsEvents(sink);
+  if (!streamed) return new WholeBody(sink);
+  if (/ndjson|jsonl/.test(contentType)) return new JsonLines(sink);
+  const opening = firstBytes.toString('latin1', 0, 1);
+  if (opening !== '[' && opening !== '{') return new ServerSentEvents(sink);
+  return (require('./json-values.ts') as typeof import('./json-values.ts')).jsonValues(opening === '[', sink);
+}

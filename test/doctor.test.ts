@@ -18,6 +18,9 @@ test('a healthy set-up passes, lists its clients, hides its secrets and sends a 
   expect(run.stdout).toMatch(
     /ok +openai 4\.\S+ \(node_modules\/@llm-ports\/adapter-openai\/node_modules\/openai\) is patched/,
   );
+  expect(run.stdout).toMatch(/ok +groq-sdk .* is measured at the socket/);
+  expect(run.stdout).toMatch(/ok +ai 5\.\S+ .* is measured at the socket/);
+  expect(run.stdout.includes('does not show HTTP/2')).toBe(process.version.startsWith('v20.'));
   expect(run.stdout).toContain(`took a test span, in trace ${run.spans[0].traceId}`);
   expect(run.stdout).not.toContain('hunter2');
   expect([run.exit, run.exports[0].headers.authorization]).toEqual([0, 'hunter2']);
@@ -30,6 +33,7 @@ test('each problem comes with its fix, and a failure sets the exit code', async 
     ...installed('@opentelemetry/api', '@opentelemetry/api', '1.11.0'),
     ...installed('tool/node_modules/@opentelemetry/api', '@opentelemetry/api', '1.10.0'),
     ...installed('tool', 'tool', '1.0.0'),
+    ...installed('@openai/agents-realtime', '@openai/agents-realtime', '1.0.0'),
     ...installed('openlit', 'openlit', '1.0.0'),
   });
   const env = {
@@ -46,7 +50,8 @@ test('each problem comes with its fix, and a failure sets the exit code', async 
       /^FAIL \| STREAMSCOPE_CONTNET .* STREAMSCOPE_CONTENT/,
       /^FAIL \| OTEL_SDK_DISABLED/,
       /^warn \| .* OTEL_SERVICE_NAME/,
-      /^FAIL \| openai 99\.0\.0 .* not patched.* Install a version/,
+      /^warn \| openai 99\.0\.0 .* only the socket sees its calls.* Install a version/,
+      /^warn \| @openai\/agents-realtime .* WebSockets.* not measured.* observeStream/,
       /^FAIL \| @opentelemetry\/api .*1\.11\.0.*1\.10\.0/,
       /^warn \| openlit .* counted twice/,
       /^FAIL \| .* HTTP status 401.* OTEL_EXPORTER_OTLP_HEADERS/,

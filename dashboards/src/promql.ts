@@ -31,7 +31,9 @@ export function match(attribute: string, operator: '=' | '!=' | '=~' | '!~', val
 }
 
 export function metric({ name, unit, kind }: Instrument): string {
-  return label(name) + (unit === 's' ? '_seconds' : '') + (kind === 'counter' ? '_total' : '');
+  return (
+    label(name) + (unit === 's' ? '_seconds' : unit === '1' ? '_ratio' : '') + (kind === 'counter' ? '_total' : '')
+  );
 }
 
 export function selector(name: string, where: readonly string[]): string {

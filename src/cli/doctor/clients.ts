@@ -1,5 +1,3 @@
-// Patches are recorded with the runtime.
-import '../../runtime/runtime.ts';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -7,8 +5,9 @@ import { LIBRARIES } from '../../instrumentation/libraries.ts';
 import type { Library } from '../../instrumentation/library.ts';
 import { isTooOld, patchPackage } from '../../instrumentation/loader/patcher.ts';
 import { isOlder } from '../../support/versions.ts';
-import { failure, passed, warning, type Finding } from './finding.ts';
+import { noted, passed, warning, type Finding } from './finding.ts';
 import type { InstalledPackage } from './installed.ts';
+import { checkSocketClients, describeSocketLimits } from './socket-clients.ts';
 
 export async function checkClients(installed: readonly InstalledPackage[]): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -16,9 +15,9 @@ export async function checkClients(installed: readonly InstalledPackage[]): Prom
     for (const copy of installed.filter(({ name }) => name === library.packageName))
       findings.push(await checkClient(library, copy));
   }
-  if (findings.length > 0) return findings;
-  const fix = "Run this in the app's directory. A bundled client needs patch(), and any other stream observeStream().";
-  return [warning('No supported client is installed here.', fix)];
+  findings.push(...checkSocketClients(installed));
+  if (findings.length === 0) findings.push(noted("No known client is installed here. Is this the app's directory?"));
+  return [...findings, ...describeSocketLimits(installed)];
 }
 
 /** Loads the client and really patches it, since its shape decides and not its version. */
@@ -26,10 +25,7 @@ async function checkClient(library: Library, copy: InstalledPackage): Promise<Fi
   const { name, version, directory, location } = copy;
   const [oldest, newest] = library.tested;
   const title = `${name} ${version} (${location})`;
-  if (isTooOld(library, version)) {
-    const text = `${title} is too old to be patched, so its calls are measured only under a Registry.`;
-    return warning(text, `If the app calls it directly, upgrade it to ${oldest} or later.`);
-  }
+  if (isTooOld(library, version)) return passed(`${title} is measured at the socket, with no operation or tool spans.`);
   const entry = library.entries.map((file) => join(directory, file)).find((path) => existsSync(path));
   let isPatched: boolean;
   try {
@@ -39,9 +35,11 @@ async function checkClient(library: Library, copy: InstalledPackage): Promise<Fi
     return warning(`${title} could not be loaded (${code ?? type}).`, "Reinstall the app's dependencies.");
   }
   const fix = `Install a version from ${oldest} to ${newest}.`;
-  if (!isPatched) return failure(`${title} is not patched: its shape is not known.`, fix);
+  if (!isPatched) return warning(`${title} has a shape that is not known, so only the socket sees its calls.`, fix);
   if (isOlder(version, oldest)) {
     return warning(`${title} is patched, but is older than any tested version.`, `Upgrade it to ${oldest} or later.`);
   }
-  return passed(`${title} is patched${isOlder(newest, version) ? ', though newer than any tested version' : ''}.`);
+  return passed(
+    `${title} is patched unless it is bundled${isOlder(newest, version) ? ', though newer than any tested version' : ''}.`,
+  );
 }

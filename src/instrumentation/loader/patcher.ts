@@ -38,7 +38,7 @@ function patchLoadedFile({ packageName, version, file }: PackageFile, exports: M
   if (library.entries.includes(file) && !patchPackage(library, exports)) {
     const [oldest, newest] = library.tested;
     warnOnce(
-      `${packageName} ${version} has a shape that is not known, so calls through it may go unmeasured. Versions ${oldest} to ${newest} are supported.`,
+      `${packageName} ${version} has a shape that is not known, so only the socket may see its calls. Versions ${oldest} to ${newest} are supported.`,
     );
   }
   return library.wrapFunction;

@@ -32,6 +32,8 @@ export interface CallRequest extends Source {
   readonly provider: string;
   readonly model: string | undefined;
   readonly server?: Server;
+  /** True if a request at the socket says that it is not its client's first try. */
+  readonly isResent?: boolean;
 }
 
 /** A layer that sees a call, and adds evidence to it in its own name. */

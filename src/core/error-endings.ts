@@ -1,10 +1,12 @@
 // What a thrown error or an aborted signal means.
-import type { Fields } from '../wire/json.ts';
+import { fields, type Fields } from '../wire/json.ts';
 import { CONSUMER_CLOSED, failedWith, SIGNALLED, TIMED_OUT, TRUNCATED, type Ending } from './ending.ts';
 import { causesOf, describeFailure, errorName } from './failure.ts';
 
 const ABORT_NAME = /^(AbortError|APIUserAbortError)$/;
 const TIMEOUT_NAME = /TimeoutError$/;
+/** axios gives its timeout a code, and no name of its own. */
+const TIMEOUT_CODE = /^(ETIMEDOUT|ECONNABORTED)$/;
 const TRANSPORT_NAME = /^(APIConnection\w*Error|\w*TimeoutError|FetchError|SocketError)$/;
 const TRANSPORT_CODE =
   /^(ECONN\w+|ETIMEDOUT|EPIPE|ENOTFOUND|EAI_AGAIN|E(HOST|NET)(UNREACH|DOWN)|UND_ERR_\w+|ERR_(STREAM_PREMATURE_CLOSE|HTTP2_\w+|SSL_\w+|TLS_\w+))$/;
@@ -35,10 +37,19 @@ export function endingOfConnectionError(error: unknown): Ending {
   return failedWith('transport_error', { ...failure, type: isPlain ? (failure.code ?? failure.type) : failure.type });
 }
 
-/** The app or its client ended a request with `reason`. `isCancel` says that it left the body, and used no signal. */
-export function endingOfAbort(reason: unknown, isCancel: boolean): Ending {
-  if (causesOf(reason).some((link) => TIMEOUT_NAME.test(errorName(link) ?? ''))) return TIMED_OUT;
-  return isCancel ? CONSUMER_CLOSED : SIGNALLED;
+/** The app or its client ended a request with `reason`. */
+export function endingOfAbort(reason: unknown): Ending {
+  const isTimeout = (link: Fields): boolean =>
+    TIMEOUT_NAME.test(errorName(link) ?? '') || (typeof link.code === 'string' && TIMEOUT_CODE.test(link.code));
+  if (causesOf(reason).some(isTimeout)) return TIMED_OUT;
+  return isLeaving(reason) ? CONSUMER_CLOSED : SIGNALLED;
+}
+
+/** What `fetch`, undici and Node's streams end a request with when its body is left. A signal's reason differs. */
+export function isLeaving(reason: unknown): boolean {
+  const { message, code, cause } = fields(reason);
+  if (!reason || message === 'The operation was aborted.') return true;
+  return code === 'UND_ERR_ABORTED' || code === 'ERR_STREAM_PREMATURE_CLOSE' || (code === 'ABORT_ERR' && !cause);
 }
 
 const abortMeanings = new WeakMap<AbortSignal, () => Ending>();

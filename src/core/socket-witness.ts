@@ -48,6 +48,11 @@ export class SocketWitness implements Witness, FrameSink {
     return call !== undefined && !call.ending && (call.request.streamed || !call.reader.isAwaited);
   }
 
+  /** True if a response came to its end, so that no further try is due. */
+  get wasServed(): boolean {
+    return this.stop?.kind === 'drained' || this.stop?.kind === 'known';
+  }
+
   get hasHeaders(): boolean {
     return this.headersAt !== undefined;
   }
@@ -102,6 +107,14 @@ export class SocketWitness implements Witness, FrameSink {
   unreadable(): void {
     this.hasLostFrames = true;
     this.isFollowing = this.call?.reader === this;
+  }
+
+  /** The body is not what its encoding says. Whatever followed a finish does not undo that. */
+  corrupted(at: number): void {
+    const { call } = this;
+    if (call?.reader === this && !call.response.reading.finished)
+      this.stopped({ kind: 'known', ending: INVALID_RESPONSE }, at);
+    else this.unreadable();
   }
 
   paused(at: number): void {

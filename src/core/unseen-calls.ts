@@ -26,18 +26,26 @@ export function clientCallIn(context: Context): Call | undefined {
   return work.reader.layer === 'client' && work.awaitsRequest ? work : undefined;
 }
 
-/** The call that is waiting for this request though the context does not say so. One under the same span comes first. */
+/** The call that is waiting for this request though the context does not say so. */
 export function findUnseen(by: Witness, request: CallRequest, context: Context): Call | undefined {
   if (attemptIn(context)?.firstCall.isUnjoined && request.model === attemptIn(context)?.plan.request.model)
     return undefined;
   let found: Call | undefined;
+  let bestFit = -1;
   for (const call of unseen) {
     const isPossible = by.layer === 'socket' || call.attempt?.plan.isOutsideContext;
-    if (!isPossible || !call.awaitsRequest || !isSameRequest(call.request, request)) continue;
-    if (trace.getSpan((call.attempt?.operation ?? call).origin.context) === trace.getSpan(context)) return call;
-    found ??= call;
+    if (!isPossible || !call.awaitsRequest || call.socket?.wasServed || !isSameRequest(call.request, request)) continue;
+    const fit = fitOf(call, request, context);
+    if (fit > bestFit) [found, bestFit] = [call, fit];
   }
   return found;
+}
+
+/** A first try is most likely of a call that has had none, and a further one of a call that has. The context breaks a tie. */
+function fitOf(call: Call, request: CallRequest, context: Context): number {
+  const isDue = (request.isResent === true) === (call.socket !== undefined);
+  const isUnderSameSpan = trace.getSpan((call.attempt?.operation ?? call).origin.context) === trace.getSpan(context);
+  return 2 * Number(isDue) + Number(isUnderSameSpan || workIn(context) === call);
 }
 
 function isSameRequest(expected: CallRequest, seen: CallRequest): boolean {

@@ -1,11 +1,13 @@
 import type { Context } from '@opentelemetry/api';
+import type { Call } from '../../core/call.ts';
 import { rememberStream } from '../../core/earlier-calls.ts';
-import { failedWith, TIMED_OUT, type Ending } from '../../core/ending.ts';
+import { ABANDONED, CONSUMER_CLOSED, failedWith, SIGNALLED, TIMED_OUT, type Ending } from '../../core/ending.ts';
 import type { Stop } from '../../core/evidence.ts';
 import { describeFailure } from '../../core/failure.ts';
 import { SocketWitness } from '../../core/socket-witness.ts';
 import { startCall } from '../../core/start-call.ts';
-import { clientCallIn } from '../../core/unseen-calls.ts';
+import { clientCallIn, findUnseen } from '../../core/unseen-calls.ts';
+import type { Undo } from '../../support/methods.ts';
 import type { Endpoint } from '../../wire/endpoints.ts';
 import { HeldBytes, parseFrame } from '../../wire/framing/frames.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
@@ -13,7 +15,14 @@ import { fields } from '../../wire/json.ts';
 import type { HttpRequest } from '../../wire/routes/route.ts';
 import { decompressorFor, inflateWhole, type Decompressor } from './decompress.ts';
 import type { RequestWatcher } from './request-watcher.ts';
-import { awaitResend, isPastOwnTimeout, takeAwaitingResend } from './resends.ts';
+import {
+  awaitResend,
+  holdAwaitingResends,
+  isPastOwnTimeout,
+  takeAwaitingResend,
+  tryNumberOf,
+  type SentRequest,
+} from './resends.ts';
 
 const MAX_ERROR_BODY_BYTES = 64 * 1024;
 
@@ -23,6 +32,9 @@ export class Exchange implements RequestWatcher {
   /** Absent once the request has been recognised, or found to be none of ours. */
   private body?: HeldBytes;
   private bodySize = 0;
+  /** The patched client's call in whose context the request is made. */
+  private readonly clientCall: Call | undefined;
+  private readonly releaseResends: Undo | undefined;
   private decompressor?: Decompressor;
   private refusal?: { readonly status: number; readonly body: HeldBytes; readonly mayBeResent: boolean };
   private isReading = false;
@@ -32,9 +44,11 @@ export class Exchange implements RequestWatcher {
     private readonly request: Omit<HttpRequest, 'body'>,
     private readonly context: Context,
   ) {
-    const call = clientCallIn(context);
-    if (call) this.witness.joined(call);
+    this.clientCall = clientCallIn(context);
+    // After a call's first request, a queue may start another call's in its context.
+    if (this.clientCall && !this.clientCall.socket) this.witness.joined(this.clientCall);
     else this.body = new HeldBytes();
+    this.releaseResends = this.body && holdAwaitingResends(request.path, request.header);
   }
 
   wrote(bytes: Buffer): void {
@@ -72,7 +86,8 @@ export class Exchange implements RequestWatcher {
     if (!this.isReading) return;
     const bytes = this.decompressor ? this.decompressor.inflate(received) : received;
     this.isReading = bytes !== undefined && (this.refusal?.body.size ?? 0) < MAX_ERROR_BODY_BYTES;
-    if (!bytes) this.witness.unreadable();
+    if (!bytes && this.decompressor!.isCorrupt) this.witness.corrupted(at);
+    else if (!bytes) this.witness.unreadable();
     else if (this.refusal) this.refusal.body.add(bytes);
     else if (bytes.length > 0) this.witness.read(bytes, at);
   }
@@ -84,6 +99,11 @@ export class Exchange implements RequestWatcher {
 
   resumed(at: number): void {
     this.witness.resumed(at);
+  }
+
+  discarded(at: number): void {
+    if (this.witness.call?.request.streamed) this.failed(ABANDONED, at);
+    else this.witness.unreadable();
   }
 
   ended(at: number): void {
@@ -100,24 +120,36 @@ export class Exchange implements RequestWatcher {
     if (!witness.call || witness.stop) return;
     const isBeforeResponse = !witness.hasHeaders;
     const hasTimedOut = isBeforeResponse && isPastOwnTimeout(this.request.header, at - witness.startedAt);
-    const ending = hasTimedOut ? TIMED_OUT : given;
+    // Before the response there is no body that a consumer could have left.
+    const ending = hasTimedOut ? TIMED_OUT : isBeforeResponse && given === CONSUMER_CLOSED ? SIGNALLED : given;
     const isAborted = ending.termination === 'aborted';
     const mayBeResent = isBeforeResponse && !isAborted && this.awaitResend(undefined, () => undefined);
     witness.stopped({ kind: isAborted ? 'interrupted' : 'threw', ending }, at, mayBeResent);
   }
 
+  private get sentRequest(): SentRequest {
+    return { path: this.request.path, header: this.request.header, bodySize: this.bodySize };
+  }
+
   private recognise(isWhole: boolean): void {
-    const { body, witness, context } = this;
+    const { body, witness, context, clientCall } = this;
     if (!body) return;
     this.body = undefined;
+    this.releaseResends?.();
     this.bodySize = body.size;
     const bytes = isWhole ? inflateWhole(body.take(), this.request.header('content-encoding')) : undefined;
     // A body that is there and is no JSON must not pass for one that could not be seen.
     const json = bytes && (parseFrame(bytes.toString()) ?? null);
     const recognised = this.endpoint.recognise({ ...this.request, body: json });
-    if (!recognised) return;
-    const request = { ...recognised, server: this.request.server, readsAhead: true };
-    const resent = takeAwaitingResend(request, this.bodySize, this.request.header);
+    const isResent = Boolean(tryNumberOf(this.request.header));
+    const request = recognised && { ...recognised, server: this.request.server, readsAhead: true, isResent };
+    if (clientCall) {
+      const unseen = request && findUnseen(witness, request, context);
+      const call = unseen?.reader.layer === 'client' ? unseen : clientCall;
+      return call.ending ? undefined : witness.joined(call);
+    }
+    if (!request) return;
+    const resent = takeAwaitingResend(request, this.sentRequest, context);
     const call = resent ?? startCall(witness, request, json, context, witness.startedAt);
     witness.joined(call);
     if (resent && json) resent.described(witness, request, json);
@@ -125,8 +157,8 @@ export class Exchange implements RequestWatcher {
   }
 
   private awaitResend(status: number | undefined, responseHeader: HeaderReader): boolean {
-    const { witness, bodySize, request } = this;
-    return witness.call?.reader === witness && awaitResend(witness, bodySize, request.header, status, responseHeader);
+    const { witness } = this;
+    return witness.call?.reader === witness && awaitResend(witness, this.sentRequest, status, responseHeader);
   }
 
   private concludeRefusal(): void {

@@ -1,5 +1,6 @@
 // `node:http` and `node:https`. No channel shows a request's body, and on Node 20 none fires before that is sent.
 import type { ClientRequest, IncomingMessage } from 'node:http';
+import { setImmediate } from 'node:timers';
 import type { TLSSocket } from 'node:tls';
 import { TIMED_OUT } from '../../core/ending.ts';
 import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
@@ -7,10 +8,9 @@ import { now } from '../../support/clock.ts';
 import { guarded } from '../../support/log.ts';
 import type { Undo } from '../../support/methods.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
-import { fields } from '../../wire/json.ts';
 import { wrapMethod } from '../wrap.ts';
 import { beforeCalling, noteWrite, watchBody } from './node-streams.ts';
-import { FAULT_PLACE, readerOf, type RequestWatcher } from './request-watcher.ts';
+import { FAULT_PLACE, lazyReader, readerOf, type RequestWatcher } from './request-watcher.ts';
 import { watchRequest } from './watch-request.ts';
 
 const watchers = new WeakMap<ClientRequest, RequestWatcher | null>();
@@ -35,7 +35,7 @@ export function watchHttp(): Undo {
 function watcherOf(request: ClientRequest): RequestWatcher | null {
   let watcher = watchers.get(request);
   if (watcher !== undefined) return watcher;
-  const header: HeaderReader = (name) => request.getHeader(name)?.toString();
+  const header = headersOf(request);
   const origin = `${request.protocol}//${header('host') ?? request.host}`;
   watcher = watchRequest({ method: request.method, origin, target: request.path, header }) ?? null;
   watchers.set(request, watcher);
@@ -43,19 +43,30 @@ function watcherOf(request: ClientRequest): RequestWatcher | null {
   return watcher;
 }
 
+/** Headers that were given as a list are kept only as the text that Node sends. */
+function headersOf(request: ClientRequest & { _header?: string | null }): HeaderReader {
+  const text = request._header;
+  if (text && !request.hasHeader('host')) return lazyReader(text.slice(text.indexOf('\n') + 1));
+  return (name) => request.getHeader(name)?.toString();
+}
+
 function follow(request: ClientRequest, watcher: RequestWatcher): void {
   let hasTimedOut = false;
   // Only the first failure counts, so one that the app asked for is noted before the reset that it causes.
-  const leave = (error: unknown): void => {
-    const isCancel = !error || (fields(error).code === 'ABORT_ERR' && !fields(error).cause);
-    watcher.failed?.(hasTimedOut ? TIMED_OUT : endingOfAbort(error, isCancel), now());
-  };
+  const leave = (error: unknown): void => watcher.failed?.(hasTimedOut ? TIMED_OUT : endingOfAbort(error), now());
   const fail = (error: unknown): void =>
     watcher.failed?.(hasTimedOut ? TIMED_OUT : endingOfConnectionError(error), now());
+
+  /** The event ends nothing itself, and Node's own agent emits it after any five quiet seconds. It counts if it is acted on. */
+  function onTimeout(): void {
+    hasTimedOut = true;
+    setImmediate(() => (hasTimedOut = request.socket?.destroyed === true));
+  }
 
   function onResponse(response: IncomingMessage): void {
     watcher.headersCame(response.statusCode!, readerOf(response.headers), now());
     watchBody(response, watcher, () => response.complete);
+    beforeCalling(response, '_dump', () => watcher.discarded?.(now()));
     // Node destroys a response only after it has marked the request as destroyed.
     beforeCalling(response, 'destroy', (error) => (request.destroyed ? error && fail(error) : leave(error)));
   }
@@ -67,7 +78,7 @@ function follow(request: ClientRequest, watcher: RequestWatcher): void {
     else if (event === 'finish') watcher.sent?.(now());
     else if (event === 'response') onResponse(subject);
     else if (event === 'error') fail(subject);
-    else if (event === 'timeout') hasTimedOut = true;
+    else if (event === 'timeout') onTimeout();
   });
 }
 

@@ -1,6 +1,7 @@
 // `node:http2`, which Bedrock's client uses. Node publishes its streams from 22.17 and 24.1 on.
 import type { ClientHttp2Stream } from 'node:http2';
-import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
+import { SIGNALLED } from '../../core/ending.ts';
+import { endingOfAbort, endingOfConnectionError, isLeaving } from '../../core/error-endings.ts';
 import { now } from '../../support/clock.ts';
 import type { Undo } from '../../support/methods.ts';
 import { fields, type Fields } from '../../wire/json.ts';
@@ -39,18 +40,20 @@ function onCreated({ stream, headers }: Message): void {
 }
 
 function follow(stream: ClientHttp2Stream, watcher: RequestWatcher, isNewSession: boolean): void {
-  const leave = (error: unknown): void => watcher.failed?.(endingOfAbort(error, !error), now());
   const fail = (error: unknown): void => watcher.failed?.(endingOfConnectionError(error), now());
   // When the connection is lost, Node closes its streams just as the app would.
   const isConnected = (): boolean => stream.session?.socket?.writable === true;
 
   beforeCalling(stream, 'write', (...args) => noteWrite(watcher, false, args));
   beforeCalling(stream, 'end', (...args) => noteWrite(watcher, true, args));
-  beforeCalling(stream, 'close', () => (isConnected() ? leave(undefined) : fail({ code: 'ECONNRESET' })));
+  // A reader that leaves destroys the stream. Closing it is how AWS's client aborts.
+  beforeCalling(stream, 'close', () =>
+    isConnected() ? watcher.failed?.(SIGNALLED, now()) : fail({ code: 'ECONNRESET' }),
+  );
   beforeCalling(stream, 'destroy', (error) => {
-    const isApps = !error || fields(error).name === 'AbortError';
+    const isApps = isLeaving(error) || fields(error).name === 'AbortError';
     if (stream.rstCode) fail(error ?? { code: 'ERR_HTTP2_STREAM_ERROR' });
-    else if (isApps) leave(fields(error).cause && error);
+    else if (isApps) watcher.failed?.(endingOfAbort(error), now());
     else fail(error);
   });
   beforeCalling(stream, 'emit', (event) => {

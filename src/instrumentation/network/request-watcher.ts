@@ -28,6 +28,8 @@ export interface RequestWatcher {
   /** The transport has stopped reading the socket, because its buffers are full. */
   paused?(at: number): void;
   resumed?(at: number): void;
+  /** The transport throws the body away, because the app has not asked for it. */
+  discarded?(at: number): void;
   ended(at: number): void;
   failed?(ending: Ending, at: number): void;
 }
@@ -50,4 +52,19 @@ export function toBuffer(chunk: unknown, encoding?: unknown): Buffer {
 /** For headers that are an object with names in lower case. */
 export function readerOf(headers: Fields): HeaderReader {
   return (name) => (headers[name] === undefined ? undefined : String(headers[name]));
+}
+
+/** Also for names and values in turn, or the text that is sent. Those are indexed when first read, which for most requests is never. */
+export function lazyReader(headers: unknown[] | Fields | string): HeaderReader {
+  if (typeof headers === 'object' && !Array.isArray(headers)) return readerOf(headers);
+  let byName: Map<string, unknown> | undefined;
+  return (name) => {
+    if (!byName) {
+      const list =
+        typeof headers === 'string' ? headers.split('\r\n').flatMap((line) => line.split(/: (.*)/, 2)) : headers;
+      byName = new Map();
+      for (let i = 0; i + 1 < list.length; i += 2) byName.set(String(list[i]).toLowerCase(), list[i + 1]);
+    }
+    return byName.has(name) ? String(byName.get(name)) : undefined;
+  };
 }

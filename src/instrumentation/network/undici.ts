@@ -5,10 +5,9 @@ import { host } from '../../core/host.ts';
 import { now } from '../../support/clock.ts';
 import { guarded, logFault } from '../../support/log.ts';
 import { replaceMethod, type Method, type Undo } from '../../support/methods.ts';
-import type { HeaderReader } from '../../wire/headers.ts';
-import { fields, type Fields } from '../../wire/json.ts';
+import type { Fields } from '../../wire/json.ts';
 import { hasMethods } from '../wrap.ts';
-import { FAULT_PLACE, listenTo, readerOf, toBuffer, type RequestWatcher } from './request-watcher.ts';
+import { FAULT_PLACE, lazyReader, listenTo, toBuffer, type RequestWatcher } from './request-watcher.ts';
 import { watchRequest } from './watch-request.ts';
 
 const WATCHER = Symbol('streamscope.watcher');
@@ -82,14 +81,8 @@ function followRequests(): void {
   });
   on('undici:request:trailers', ({ watcher }) => watcher.ended(now()));
   on('undici:request:error', ({ watcher, isAborted }, { error }) => {
-    watcher.failed?.(isAborted ? endingOfAbort(error, isCancel(error)) : endingOfConnectionError(error), now());
+    watcher.failed?.(isAborted ? endingOfAbort(error) : endingOfConnectionError(error), now());
   });
-}
-
-/** What `fetch` and `request` abort with when a body is cancelled or destroyed. A signal's default reason differs. */
-function isCancel(error: unknown): boolean {
-  const { message, code } = fields(error);
-  return message === 'The operation was aborted.' || code === 'UND_ERR_ABORTED';
 }
 
 /** Version 8 has renamed these methods. They stay until `shutdown()`, since open streams outlast `disable()`. */
@@ -150,19 +143,4 @@ function watchResponseBody(original: Method): Method {
 function setPaused(followed: Followed, isPaused: boolean): void {
   followed.isPaused = isPaused;
   guarded(FAULT_PLACE, () => followed.watcher[isPaused ? 'paused' : 'resumed']?.(now()));
-}
-
-/** The list is indexed when it is first read, which for most requests is never. */
-function lazyReader(headers: unknown[] | Fields | string): HeaderReader {
-  if (typeof headers === 'object' && !Array.isArray(headers)) return readerOf(headers);
-  let byName: Map<string, unknown> | undefined;
-  return (name) => {
-    if (!byName) {
-      const list =
-        typeof headers === 'string' ? headers.split('\r\n').flatMap((line) => line.split(/: (.*)/, 2)) : headers;
-      byName = new Map();
-      for (let i = 0; i + 1 < list.length; i += 2) byName.set(String(list[i]).toLowerCase(), list[i + 1]);
-    }
-    return byName.has(name) ? String(byName.get(name)) : undefined;
-  };
 }

@@ -51,8 +51,15 @@ export class EarlierCalls {
     const hasSameText = ({ response: { firstText } }: Call): boolean =>
       text !== '' && firstText !== '' && (text.includes(firstText) || firstText.includes(text));
     const isLikely = ({ endedAt, request }: Call): boolean =>
-      !(endedAt < this.handedOverAt - FRESH_MS) && (text === '' || request.model === this.model);
+      !(endedAt < this.handedOverAt - FRESH_MS) &&
+      (text === '' ? this.mayName(request.model) : request.model === this.model);
     return calls.findLast(hasSameId) ?? calls.findLast(hasSameText) ?? calls.findLast(isLikely);
+  }
+
+  /** An app may name its model more loosely than the request does, or not at all. */
+  private mayName(requested: string = ''): boolean {
+    const { model = '' } = this;
+    return requested.includes(model) || model.includes(requested);
   }
 
   private inTrace(): Call[] {

@@ -104,6 +104,8 @@ module.exports = async function main(load) {
   tools.requested = control('requested');
   /** Lets a model's `gated` stream go on. */
   tools.release = control('release');
+  /** A `load` that takes its modules from a file made by `bundleOf`. */
+  tools.loadFrom = (bundle) => async (name) => (await load(bundle)).default[name];
   /** One of the clients in clients/, as `{ stream(model, signal), whole(model, signal), textOf(chunk), client }`. */
   tools.connect = (name, options) => require(`./clients/${name}.cjs`)({ ...tools, ...options });
   const value = await runInThisContext(`(${process.argv[2]})`)(tools);

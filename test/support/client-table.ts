@@ -72,61 +72,91 @@ export const CLIENTS = [
   },
 ];
 
-const overHttp = (title, transport, module) => ({
-  title,
-  file: 'http',
-  options: { transport, module },
-  provider: 'openai',
-});
-const aiOverOpenAi = (major, openaiModule) => ({
-  title: `ai ${major}`,
-  file: 'any-ai',
-  options: { module: `ai-v${major}`, openaiModule },
-  provider: 'openai',
-});
-const aiOverGateway = (title, module, gatewayPath) => ({
-  title,
-  file: 'any-ai',
-  options: { module, gatewayPath },
-  provider: 'vercel',
-});
+const UNSEEN_DROP = { drop: 'no transport cancels a body that was half read, so the socket sees an open stream' };
 const NO_ID = { ids: 'Ollama gives a response no id' };
+/** `fetch` shows its body only as it sends it, so a refused connection has no model. */
+const OVER_FETCH = { hidesUnsentBody: true };
+/** The client leaves a stream by aborting its own controller. */
+const LEAVES_BY_ABORT = { leave: 'abort', 'throw-in-loop': 'abort' };
+/** The client keeps the connection of a stream that was left, so it is open until the process exits. */
+const LEAVES_OPEN = { leave: 'exit', 'throw-in-loop': 'exit' };
+/** On a signal, the client makes the very call that its transport makes for a body that is left. */
+const ABORTS_BY_LEAVING = { abort: 'leave' };
 
-/** Clients that no patch sees, in the form of `CLIENTS`. */
+const socketClient = (title, file, provider, options, { except, ...more } = {}) => ({
+  title,
+  file,
+  options,
+  provider,
+  except: { ...UNSEEN_DROP, ...except },
+  ...more,
+});
+const overHttp = (title, transport, module, more) => socketClient(title, 'http', 'openai', { transport, module }, more);
+const aiOverOpenAi = (major, openaiModule) =>
+  socketClient(
+    `ai ${major}`,
+    'any-ai',
+    'openai',
+    { module: `ai-v${major}`, openaiModule },
+    { ...OVER_FETCH, readsAs: LEAVES_OPEN },
+  );
+const aiOverGateway = (title, module, gatewayPath, more) =>
+  socketClient(title, 'any-ai', 'vercel', { module, gatewayPath }, more);
+const ollama = (method) =>
+  socketClient(
+    `ollama ${method}`,
+    'ollama',
+    'ollama',
+    { method },
+    { ...OVER_FETCH, readsAs: LEAVES_OPEN, except: NO_ID },
+  );
+
+/** Clients that no patch sees, in the form of `CLIENTS`. `readsAs` names the endings that a socket takes for another. */
 export const SOCKET_CLIENTS = [
-  overHttp('fetch', 'fetch'),
+  overHttp('fetch', 'fetch', undefined, OVER_FETCH),
+  // From Node 26 on, this is HTTP/2.
+  overHttp('fetch over TLS', 'fetch', undefined, { ...OVER_FETCH, tls: true }),
   overHttp('node:http', 'node:http'),
+  overHttp('node:http2', 'node:http2', undefined, { http2: true }),
   overHttp('axios', 'axios', 'axios'),
-  overHttp('undici 5 request', 'undici.request', 'undici-v5'),
-  overHttp('undici 5 fetch', 'undici.fetch', 'undici-v5'),
+  overHttp('undici 5 request', 'undici.request', 'undici-v5', { readsAs: ABORTS_BY_LEAVING }),
+  overHttp('undici 5 fetch', 'undici.fetch', 'undici-v5', OVER_FETCH),
   overHttp('undici 7 request', 'undici.request', 'undici'),
-  overHttp('undici 7 fetch', 'undici.fetch', 'undici'),
-  { title: 'openai 4.0 completions', file: 'completions', options: { module: 'openai-v4' }, provider: 'openai' },
-  { title: 'openai 7 completions', file: 'completions', provider: 'openai' },
-  { title: 'groq', file: 'groq', provider: 'openai' },
-  { title: 'mistral', file: 'mistral', provider: 'openai' },
-  { title: 'mistral fim', file: 'mistral', options: { fim: true }, provider: 'openai' },
-  { title: 'openrouter', file: 'openrouter', provider: 'openai' },
-  { title: 'ollama chat', file: 'ollama', provider: 'ollama', except: NO_ID },
-  { title: 'ollama generate', file: 'ollama', options: { method: 'generate' }, provider: 'ollama', except: NO_ID },
-  {
-    title: 'cohere',
-    file: 'cohere',
-    provider: 'cohere',
-    except: { ids: 'Cohere does not say which model served a call' },
-  },
-  { title: 'gemini 3 interactions', file: 'interactions', provider: 'gcp.gemini' },
-  {
-    title: 'bedrock 3.587 invoke',
-    file: 'bedrock-invoke',
-    options: { module: 'bedrock-oldest' },
-    provider: 'aws.bedrock',
-  },
-  { title: 'bedrock 3.1199 invoke', file: 'bedrock-invoke', provider: 'aws.bedrock', http2: true },
+  overHttp('undici 7 fetch', 'undici.fetch', 'undici', OVER_FETCH),
+  socketClient(
+    'openai 4.0 completions',
+    'completions',
+    'openai',
+    { module: 'openai-v4' },
+    { readsAs: ABORTS_BY_LEAVING },
+  ),
+  socketClient('openai 7 completions', 'completions', 'openai', {}, { ...OVER_FETCH, readsAs: LEAVES_BY_ABORT }),
+  socketClient('groq', 'groq', 'openai', {}, OVER_FETCH),
+  socketClient('mistral', 'mistral', 'openai', {}, OVER_FETCH),
+  socketClient('mistral fim', 'mistral', 'openai', { fim: true }, OVER_FETCH),
+  socketClient('openrouter', 'openrouter', 'openai', {}, OVER_FETCH),
+  ollama('chat'),
+  ollama('generate'),
+  socketClient(
+    'cohere',
+    'cohere',
+    'cohere',
+    {},
+    { ...OVER_FETCH, except: { ids: 'Cohere does not say which model served a call' } },
+  ),
+  socketClient('gemini 3 interactions', 'interactions', 'gcp.gemini', {}, OVER_FETCH),
+  socketClient(
+    'bedrock 3.587 invoke',
+    'bedrock-invoke',
+    'aws.bedrock',
+    { module: 'bedrock-oldest' },
+    { readsAs: { ...LEAVES_OPEN, ...ABORTS_BY_LEAVING } },
+  ),
+  socketClient('bedrock 3.1199 invoke', 'bedrock-invoke', 'aws.bedrock', {}, { http2: true, readsAs: LEAVES_OPEN }),
   aiOverOpenAi(4, 'ai-sdk-openai-v1'),
   aiOverOpenAi(5, 'ai-sdk-openai-v2'),
   aiOverOpenAi(6, 'ai-sdk-openai-v3'),
-  aiOverGateway('ai 5 gateway', 'ai-v5', '/v1/ai'),
-  aiOverGateway('ai 6 gateway', 'ai-v6', '/v3/ai'),
-  { ...aiOverGateway('ai 7 gateway', 'ai', '/v4/ai'), hasOperation: true, except: READS_ON },
+  aiOverGateway('ai 5 gateway', 'ai-v5', '/v1/ai', { readsAs: LEAVES_OPEN }),
+  aiOverGateway('ai 6 gateway', 'ai-v6', '/v3/ai', { readsAs: LEAVES_OPEN }),
+  aiOverGateway('ai 7 gateway', 'ai', '/v4/ai', { hasOperation: true, except: READS_ON }),
 ];

@@ -46,7 +46,7 @@ export function decodeOtlp(bodies) {
   /** The points of a metric's latest export whose labels include `labels`. */
   function points(name, labels = {}) {
     const metric = metrics.findLast((candidate) => candidate.name === name);
-    return ((metric?.histogram ?? metric?.sum)?.dataPoints ?? [])
+    return ((metric?.histogram ?? metric?.sum ?? metric?.gauge)?.dataPoints ?? [])
       .map((point) => ({
         ...point,
         attributes: attributesOf(point),

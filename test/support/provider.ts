@@ -1,6 +1,7 @@
 // A scripted LLM provider. The model that a request names picks its script.
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { compressing } from './compressing.ts';
 import { aiGateways } from './wires/ai-gateway.ts';
 import { anthropic } from './wires/anthropic.ts';
 import { bedrock, bedrockInvoke } from './wires/bedrock.ts';
@@ -34,6 +35,7 @@ const CHUNKS_BEFORE_FAULT = 3;
  * A turn may set `texts`, `think`, `tool`, `usage` (null for none), `served`, `status`, `firstMs`, `gapMs`,
  * or a `fault` that strikes after three texts: `truncate`, `reset`, `error-frame` or `hang`; `silence` never answers.
  * A `gated` stream stops after three texts, before any fault, until the app releases it.
+ * `headers` go on the response, `encoding` compresses it (see compressing.ts), and `wire` replaces parts of the format.
  */
 const SCRIPTS = {
   refuse: { status: 400 },
@@ -74,23 +76,25 @@ export function createProvider(scripts = {}) {
   async function serve(request, body, response) {
     const [, control] = request.url.split('/control/');
     if (control) return controls[control](body).then(() => response.writeHead(204).end());
-    const wire = WIRES.find(({ matches }) => matches(request.url));
-    if (!wire) return response.writeHead(404).end();
+    const format = WIRES.find(({ matches }) => matches(request.url));
+    if (!format) return response.writeHead(404).end();
     const json = JSON.parse(body);
-    const model = wire.model?.(request.url, request.headers) ?? json.model;
+    const model = format.model?.(request.url, request.headers) ?? json.model;
     requests.push({ url: request.url, model, body: json, traceparent: request.headers.traceparent });
     const turns = [scripts[model] ?? SCRIPTS[model] ?? {}].flat();
     const taken = turnsTaken.get(model) ?? 0;
     turnsTaken.set(model, taken + 1);
     changes.emit('change');
     const turn = { ...DEFAULT_TURN, ...turns[Math.min(taken, turns.length - 1)] };
+    const wire = { ...format, ...turn.wire };
 
     if (turn.fault === 'silence') return;
-    for (const [name, value] of Object.entries(wire.headers ?? {})) response.setHeader(name, value);
+    for (const [name, value] of Object.entries({ ...wire.headers, ...turn.headers })) response.setHeader(name, value);
+    if (turn.encoding) response = compressing(response, turn.encoding);
     if (turn.status) {
       const error = { type: 'refused', message: `refused ${CANARY}` };
       return response
-        .writeHead(turn.status, { 'content-type': 'application/json', 'retry-after-ms': '1' })
+        .writeHead(turn.status, { 'content-type': 'application/json', 'retry-after-ms': '1', ...turn.headers })
         .end(JSON.stringify({ error }));
     }
     if (wire.isStreamed?.(request.url, request.headers, json) ?? json.stream)

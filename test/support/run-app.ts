@@ -1,8 +1,9 @@
 // Runs an app in a child process under the real preload, with a provider and a collector on loopback.
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { createServer as createHttp2Server } from 'node:http2';
+import { createSecureServer, createServer as createHttp2Server } from 'node:http2';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -13,24 +14,39 @@ import { createProvider } from './provider.ts';
 export const ROOT = join(import.meta.dirname, '../..');
 const RESULT_LINE = /^RESULT (.*)\n/m;
 
-/** `collect(request, response, body)` may answer an export itself, and then returns true. With `http2`, the provider speaks only that. */
-async function startServers({ scripts, collect, http2 } = {}) {
+/** A self-signed pair for loopback, which only these child processes trust. */
+const [KEY_FILE, CERTIFICATE_FILE] = ['key.pem', 'cert.pem'].map((name) => join(import.meta.dirname, 'tls', name));
+
+function createProviderServer({ http2, tls }, serve) {
+  if (!tls) return http2 ? createHttp2Server(serve) : undefined;
+  return createSecureServer(
+    { key: readFileSync(KEY_FILE), cert: readFileSync(CERTIFICATE_FILE), allowHTTP1: true },
+    serve,
+  );
+}
+
+/**
+ * `collect(request, response, body)` may answer an export itself, and then returns true; `answer` may do so for any other request.
+ * With `http2`, the provider speaks only that. With `tls`, it speaks either version over TLS.
+ */
+async function startServers({ scripts, collect, answer, ...protocol } = {}) {
   const provider = createProvider(scripts);
   const exports = [];
   async function serve(request, response) {
     const raw = await buffer(request).catch(() => undefined);
     if (!raw) return;
     const body = String(request.headers['content-encoding'] === 'gzip' ? gunzipSync(raw) : raw);
-    if (!request.url.startsWith('/otlp/')) return provider.serve(request, body, response);
+    if (!request.url.startsWith('/otlp/'))
+      return (await answer?.(request, response, body)) || provider.serve(request, body, response);
     if (await collect?.(request, response, body)) return;
     exports.push({ url: request.url, headers: request.headers, body, bytes: raw.length });
     response.writeHead(200, { 'content-type': 'application/json' }).end('{}');
   }
   const server = createServer(serve);
-  const http2Server = http2 ? createHttp2Server(serve) : undefined;
+  const http2Server = createProviderServer(protocol, serve);
   const url = await listen(server);
   return {
-    url: http2Server ? await listen(http2Server) : url,
+    url: http2Server ? await listen(http2Server, protocol.tls ? 'https' : 'http') : url,
     controlUrl: `${url}/control`,
     exports,
     requests: provider.requests,
@@ -40,6 +56,7 @@ async function startServers({ scripts, collect, http2 } = {}) {
       OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
       // So that a busy machine cannot fail a test.
       STREAMSCOPE_EXIT_TIMEOUT_MS: '40000',
+      ...(protocol.tls && { NODE_EXTRA_CA_CERTS: CERTIFICATE_FILE }),
     },
     close() {
       server.close().closeAllConnections();
@@ -48,9 +65,9 @@ async function startServers({ scripts, collect, http2 } = {}) {
   };
 }
 
-async function listen(server) {
+export async function listen(server, scheme = 'http') {
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return `http://127.0.0.1:${server.address().port}`;
+  return `${scheme}://127.0.0.1:${server.address().port}`;
 }
 
 /**

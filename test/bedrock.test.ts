@@ -135,7 +135,7 @@ test('a minified bundle is measured after patch(), and its events by observeStre
     async ({ connect, require, input, read }) => {
       const { LlmStreamInstrumentation, observeStream } = require('streamscope');
       const { library, stream } = await connect('bedrock', { module: input });
-      await read(observeStream(await stream('unpatched'), { format: 'bedrock', model: 'observed' }));
+      await read(observeStream(await stream('observed'), { format: 'bedrock', model: 'observed' }));
       new LlmStreamInstrumentation().patch('@aws-sdk/client-bedrock-runtime', library);
       await read(stream('patched'));
     },

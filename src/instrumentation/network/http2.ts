@@ -27,11 +27,12 @@ export function watchHttp2(): Undo {
   return () => undos.forEach((undo) => undo());
 }
 
-function onCreated({ stream, headers }: Message): void {
+function onCreated({ stream }: Message): void {
   const { session } = stream;
   // undici's requests are watched as its own. It marks its sessions with this symbol.
   if (!session || Object.getOwnPropertySymbols(session).some(({ description }) => description === 'client')) return;
-  const header = readerOf(headers);
+  // Node 22.17 to 22.19 publish the headers as the app gave them, without the defaults.
+  const header = readerOf(stream.sentHeaders);
   const origin = `${header(':scheme')}://${header(':authority') ?? header('host')}`;
   const watcher = watchRequest({ method: header(':method') ?? '', origin, target: header(':path') ?? '', header });
   if (!watcher) return;

@@ -1,8 +1,9 @@
 import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@opentelemetry/sdk-trace';
 import { cleanOtelVariables } from '../../config/environment.ts';
 import { destinationsOf, displayUrl, type OtlpTarget } from '../../sdk/export/otlp-target.ts';
+import type { SendResult } from '../../sdk/export/send-result.ts';
 import { serializerOf } from '../../sdk/export/serializers.ts';
-import { createSend, type SendResult } from '../../sdk/export/transport.ts';
+import { createSend } from '../../sdk/export/transport.ts';
 import { detectResource } from '../../sdk/resource.ts';
 import { PRODUCT_NAME } from '../../support/product.ts';
 import { badVariable, failure, passed, warning, type Finding } from './finding.ts';
@@ -53,7 +54,7 @@ async function sendTest(signal: 'traces' | 'metrics', target: OtlpTarget): Promi
       ? serializerOf('traces', target).serializeRequest(exporter.getFinishedSpans())
       : serializerOf('metrics', target).serializeRequest({ resource, scopeMetrics: [] });
 
-  const result: SendResult = await createSend(signal, target, __filename, TIMEOUT_MS)(body!);
+  const result: SendResult = await createSend(signal, target, __filename)(body!, TIMEOUT_MS);
   const where = `${displayUrl(target.url)} (${target.protocol})`;
   const what = signal === 'traces' ? `a test span, in trace ${span.spanContext().traceId}` : 'a metrics request';
   if (result.status === 'sent' && result.rejected === 0) return passed(`${where} took ${what}.`);

@@ -1,9 +1,11 @@
+import { now } from '../../support/clock.ts';
 import { warn } from '../../support/log.ts';
 import { displayUrl, type Signal } from './otlp-target.ts';
 import type { QueueNews } from './send-queue.ts';
 import type { Parcel, SenderConfig } from './sender-protocol.ts';
 
 const REPEAT_AFTER_MS = 600_000;
+const ITEMS: Readonly<Record<Signal, string>> = { traces: 'span', metrics: 'metric point', logs: 'log record' };
 const ADVICE = 'Check OTEL_EXPORTER_OTLP_ENDPOINT, or run "streamscope doctor".';
 
 /** Counts what is sent and lost, and says so once per outage. */
@@ -11,10 +13,8 @@ export class ExportLog {
   private unsettledSpans = 0;
   private unreportedDrops = 0;
   private readonly warnedAt = new Map<string, number>();
-  private dropsReportedAt = -Infinity;
   /** While the process ends, trouble is held back, to be told in one line with what it cost. */
-  private isClosing = false;
-  private lastTrouble: { signal: Signal; cause: string } | undefined;
+  private closing: Map<Signal, { cause: string; isDropped: boolean }> | undefined;
 
   constructor(
     private readonly targets: SenderConfig['targets'],
@@ -26,54 +26,75 @@ export class ExportLog {
   }
 
   heard(news: QueueNews & { signal: Signal }): void {
-    if (news.kind !== 'unreachable') this.unsettledSpans -= news.spanCount;
-    if (news.kind === 'sent') return void (news.signal === 'traces' && this.reportDrops());
-    if (news.kind === 'dropped' && news.spanCount > 0) {
-      this.unreportedDrops += news.spanCount;
-      this.countDropped(news.spanCount);
-    }
-    if (!this.lastTrouble || news.signal === 'traces') this.lastTrouble = news;
-    if (this.isClosing) return;
+    const { signal } = news;
+    if (news.kind === 'sent') return this.sent(signal, news.spanCount, news.rejected);
+    const isDropped = news.kind === 'dropped';
+    if (isDropped) this.lost(news.spanCount);
+    if (this.closing) return void this.closing.set(signal, { cause: news.cause, isDropped });
     const outlook =
-      news.kind === 'dropped' && news.wasRefused
+      isDropped && news.wasRefused
         ? 'What it refuses is dropped.'
         : 'Telemetry is kept, up to a limit, and sent when it can be.';
-    this.warnOfTrouble(news.signal, news.cause, outlook);
+    this.warnOfTrouble(signal, news.cause, outlook);
+  }
+
+  lost(spanCount: number): void {
+    if (spanCount === 0) return;
+    this.unsettledSpans -= spanCount;
+    this.unreportedDrops += spanCount;
+    this.countDropped(spanCount);
   }
 
   beginClosing(): void {
-    this.isClosing = true;
-    this.lastTrouble = undefined;
+    this.closing = new Map();
   }
 
+  /** One exit may close several times. Each span is reported once. */
   endClosing(timedOut: boolean): void {
     const lost = this.unsettledSpans + this.unreportedDrops;
-    const signal = lost > 0 || !this.targets.metrics ? 'traces' : 'metrics';
-    const trouble = timedOut ? ({ signal, cause: 'no answer in time' } as const) : this.lastTrouble;
     const count = lost > 0 ? `${spans(lost)} not delivered.` : '';
-    const isTold =
-      trouble &&
-      (timedOut || lost > 0 || trouble.signal !== 'traces') &&
-      this.warnOfTrouble(trouble.signal, trouble.cause, count);
+    const troubled = [...(this.closing?.keys() ?? [])].find((signal) => signal !== 'traces');
+    const signal = lost > 0 ? 'traces' : (troubled ?? (this.targets.metrics ? 'metrics' : 'traces'));
+    const cause = this.closing?.get(signal)?.cause ?? (timedOut ? 'no answer in time' : undefined);
+    const isTold = cause !== undefined && this.warnOfTrouble(signal, cause, count);
     if (!isTold && count) warn(count);
-    this.unreportedDrops = 0;
-    this.isClosing = false;
+    this.unsettledSpans = this.unreportedDrops = 0;
+    this.closing = undefined;
+  }
+
+  private sent(signal: Signal, spanCount: number, rejected: number): void {
+    this.unsettledSpans -= spanCount;
+    // Trouble that has passed cost nothing.
+    if (!this.closing?.get(signal)?.isDropped) this.closing?.delete(signal);
+    if (rejected === 0) return void (signal === 'traces' && this.reportDrops());
+    if (signal === 'traces') this.lost(rejected);
+    if (!this.isDue(`rejected ${signal}`)) return;
+    const items = `${rejected} ${ITEMS[signal]}${rejected === 1 ? '' : 's'}`;
+    warn(`${this.urlOf(signal)} rejected ${items} of a batch. What it rejects is dropped; its own log may say why.`);
   }
 
   private reportDrops(): void {
-    if (this.unreportedDrops === 0 || this.isClosing || Date.now() - this.dropsReportedAt < REPEAT_AFTER_MS) return;
+    if (this.unreportedDrops === 0 || this.closing || !this.isDue('drops')) return;
     warn(`spans are being delivered again; ${spans(this.unreportedDrops)} dropped.`);
     this.unreportedDrops = 0;
-    this.dropsReportedAt = Date.now();
   }
 
   /** All signals usually share one collector, and so one warning. */
   private warnOfTrouble(signal: Signal, cause: string, outlook: string): boolean {
-    const url = displayUrl(this.targets[signal]?.url ?? '');
-    const collector = url.replace(/\/v1\/\w+$/, '');
-    if (Date.now() - (this.warnedAt.get(collector) ?? -Infinity) < REPEAT_AFTER_MS) return false;
-    this.warnedAt.set(collector, Date.now());
+    const url = this.urlOf(signal);
+    if (!this.isDue(url.replace(/\/v1\/\w+$/, ''))) return false;
     warn([`cannot send ${signal} to ${url} (${cause}).`, outlook, ADVICE].filter(Boolean).join(' '));
+    return true;
+  }
+
+  private urlOf(signal: Signal): string {
+    return displayUrl(this.targets[signal]?.url ?? '');
+  }
+
+  /** True once per topic in each `REPEAT_AFTER_MS`. */
+  private isDue(topic: string): boolean {
+    if (now() - (this.warnedAt.get(topic) ?? -Infinity) < REPEAT_AFTER_MS) return false;
+    this.warnedAt.set(topic, now());
     return true;
   }
 }

@@ -1,41 +1,64 @@
 // The thread that does all OTLP traffic. Its sockets and timers never hold the process, and it runs on while the app's thread exits.
+import { getSharedConfigurationFromEnvironment } from '@opentelemetry/otlp-exporter-base/node-http';
 import { workerData } from 'node:worker_threads';
+import { MAX_TIMER_MS } from '../../support/timers.ts';
+import { keepGrpcOffThePool } from './grpc-off-pool.ts';
 import type { Signal } from './otlp-target.ts';
 import { SendQueue } from './send-queue.ts';
-import type { FromSender, SenderData, ToSender } from './sender-protocol.ts';
+import { CELL, MAX_QUEUED_BYTES, PHASE, type FromSender, type SenderData, type ToSender } from './sender-protocol.ts';
+import { splitterOf } from './split.ts';
 import { createSend } from './transport.ts';
 
-const MIB = 1024 * 1024;
-const MAX_BYTES: Readonly<Record<Signal, number>> = { traces: 64 * MIB, metrics: 8 * MIB, logs: 8 * MIB };
-
-const { port, flushed, targets, installedAt, maxQueuedSpans, exportTimeoutMs } = workerData as SenderData;
+const { port, cells, targets, installedAt, maxQueuedSpans, exportTimeoutMs } = workerData as SenderData;
 const queues = new Map<Signal, SendQueue>();
 
 function tell(message: FromSender): void {
   port.postMessage(message, []);
 }
 
+/** The shorter of the timeouts that are set. OTLP's default of 10 s would send a slow collector duplicates. */
+function timeoutOf(signal: Signal): number {
+  const { timeoutMillis } = getSharedConfigurationFromEnvironment(signal.toUpperCase());
+  if (timeoutMillis === undefined) return exportTimeoutMs;
+  return Math.min(timeoutMillis, Number(process.env.OTEL_BSP_EXPORT_TIMEOUT) > 0 ? exportTimeoutMs : MAX_TIMER_MS);
+}
+
 function queueOf(signal: Signal): SendQueue {
   let queue = queues.get(signal);
   if (!queue) {
-    // Metrics go one at a time, since back ends refuse samples that come out of order.
-    const limits = { maxBytes: MAX_BYTES[signal], maxSpans: maxQueuedSpans, concurrency: signal === 'metrics' ? 1 : 8 };
-    queue = new SendQueue(createSend(signal, targets[signal]!, installedAt, exportTimeoutMs), limits, (news) =>
-      tell({ ...news, signal }),
-    );
+    const target = targets[signal]!;
+    const route = { send: createSend(signal, target, installedAt), split: splitterOf(signal, target.protocol) };
+    const limits = {
+      maxBytes: MAX_QUEUED_BYTES[signal],
+      maxSpans: maxQueuedSpans,
+      // Metrics go one at a time, since back ends refuse samples that come out of order.
+      concurrency: signal === 'metrics' ? 1 : 8,
+      timeoutMs: timeoutOf(signal),
+    };
+    queue = new SendQueue(route, limits, (news) => tell({ ...news, signal }));
     queues.set(signal, queue);
   }
   return queue;
 }
 
-async function flush(number: number): Promise<void> {
-  await Promise.all([...queues.values()].map((queue) => queue.flush()));
+async function flush(number: number, timeoutMs: number): Promise<void> {
+  await Promise.all([...queues.values()].map((queue) => queue.flush(timeoutMs)));
   tell({ kind: 'flushed', flush: number });
-  Atomics.store(flushed, 0, Math.max(number, Atomics.load(flushed, 0)));
-  Atomics.notify(flushed, 0);
+  Atomics.store(cells, CELL.flushed, Math.max(number, Atomics.load(cells, CELL.flushed)));
+  Atomics.notify(cells, CELL.flushed);
 }
 
-port.on('message', (message: ToSender) => {
-  if ('flush' in message) void flush(message.flush);
-  else queueOf(message.signal).add(message);
-});
+function onMessage(message: ToSender): void {
+  if ('flush' in message) return void flush(message.flush, message.timeoutMs);
+  // If gRPC cannot be loaded just now, the thread dies here, and the next one gets this parcel.
+  const queue = queueOf(message.signal);
+  Atomics.add(cells, CELL.taken, 1);
+  queue.add(message);
+}
+
+// A thread that started too late has been replaced, and must not send the same parcels.
+if (Atomics.compareExchange(cells, CELL.phase, PHASE.starting, PHASE.running) === PHASE.starting) {
+  process.on('exit', () => Atomics.store(cells, CELL.phase, PHASE.gone));
+  keepGrpcOffThePool();
+  port.on('message', onMessage);
+}

@@ -31,6 +31,7 @@ async function bundle(entry, options) {
     target: 'node20',
     // The ES modules of @smithy/core, of which the unused parts can be left out.
     conditions: ['module'],
+    inject: [require.resolve('./real-clock.mjs')],
     metafile: true,
     // In files of their own, which Node reads only under --enable-source-maps.
     sourcemap: 'linked',

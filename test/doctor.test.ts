@@ -65,3 +65,13 @@ test('an unknown command shows the usage', async () => {
   const run = await runNode(() => [join(ROOT, 'dist/cli.js'), 'docter']);
   expect([run.exit, run.stderr]).toEqual([2, expect.stringContaining('Usage: streamscope doctor')]);
 });
+
+test('a standard variable that is not honoured is named as such', async () => {
+  const honoured = {
+    OTEL_EXPORTER_OTLP_TRACES_TIMEOUT: '9000',
+    OTEL_BLRP_SCHEDULE_DELAY: '10',
+    OTEL_LOG_LEVEL: 'none',
+  };
+  const run = await doctor({ env: { ...honoured, OTEL_CONFIG_FILE: 'otel.yaml', OTEL_BLRP_MAX_QUEUE_SIZE: '5' } });
+  expect(run.stdout.match(/(?<=does not honour )\w+/g)).toEqual(['OTEL_BLRP_MAX_QUEUE_SIZE', 'OTEL_CONFIG_FILE']);
+});

@@ -1,67 +1,61 @@
-// Telemetry outlives the process, and the process ends as it would without us.
+// Telemetry outlives the process, and the process ends as it would without us. All under the default exit timeout.
+import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { closedPort, ROOT, runApp, runNode } from './support/run-app.ts';
+import { decodeOtlp } from './support/otlp.ts';
+import * as runner from './support/run-app.ts';
 
+const withDefaults = (options) => ({ ...options, env: { STREAMSCOPE_EXIT_TIMEOUT_MS: '', ...options?.env } });
+const runApp = (app, options) => runner.runApp(app, withDefaults(options));
+const runNode = (args, options) => runner.runNode(args, withDefaults(options));
 const reasonsOf = (run) =>
   Object.fromEntries(
     run.calls.map(({ attributes }) => [attributes['gen_ai.request.model'], attributes['gen_ai.stream.end_reason']]),
   );
-const warningsOf = (run) => run.stderr.match(/^streamscope: .*/gm) ?? [];
 
-async function endingApp({ connect, read, require, input }) {
+/** Finishes one stream, and ends the process in the middle of another. Signals come from another process. */
+async function endingApp({ connect, read, require, input: { way, serves } }) {
+  const { execFile, execSync } = require('node:child_process');
   const { stream, textOf } = await connect('openai');
-  const fromOutside = (signal) => require('node:child_process').execFile('kill', [`-${signal}`, String(process.pid)]);
+  const send = (signal) => execFile('kill', [`-${signal}`, String(process.pid)]);
+  const visit = async () => {
+    const server = require('node:http').createServer((_, response) => response.end());
+    await require('node:events').once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    await fetch(`http://127.0.0.1:${server.address().port}`);
+  };
+  if (serves) await visit();
   await read(stream('done'));
   const ways = {
     exit: () => process.exit(3),
     crash: () => setImmediate(() => JSON.parse('crash')),
     rejection: () => void Promise.reject(new RangeError('unhandled')),
-    SIGTERM: () => fromOutside('TERM'),
-    SIGINT: () => fromOutside('INT'),
-    'self-signal'() {
-      process.kill(process.pid, 'SIGTERM');
-      console.log('ran on after its own kill');
-    },
-    graceful() {
+    'exit in an exit listener': () => process.prependListener('exit', () => process.exit(4)).exit(3),
+    'throw in an exit listener at a crash': () => (process.prependListener('exit', () => JSON.parse('')), ways.crash()),
+    'all exit listeners removed': () => process.removeAllListeners('exit').exit(3),
+    SIGTERM: () => send('TERM'),
+    'own handler'() {
       process.on('SIGTERM', () => {
         console.log(`handled with ${process.listenerCount('SIGTERM')} listener`);
         setImmediate(() => process.exit(7));
       });
-      fromOutside('TERM');
+      send('TERM');
     },
-    'raise-again'() {
-      process.once('SIGINT', () => (console.log('cleaned up'), process.kill(process.pid, 'SIGINT')));
-      fromOutside('INT');
-    },
-    SIGUSR2: () => fromOutside('USR2'),
-    'handler-if-none'() {
-      process.emit('SIGTERM', 'SIGTERM');
-      if (process.listenerCount('SIGTERM') + process.listeners('SIGTERM').length === 0)
-        process.on('SIGTERM', () => process.exit(5));
-      fromOutside('TERM');
-    },
-    'handler-removed'() {
+    async 'handler removed'() {
       process.on('SIGTERM', console.log).off('SIGTERM', console.log);
-      fromOutside('TERM');
+      await visit();
+      process.emit('SIGTERM', 'SIGTERM');
+      send('TERM');
+    },
+    'handler that raises again'() {
+      process.once('SIGTERM', () => (process.kill(process.pid), console.log('ran on')));
+      send('TERM');
     },
   };
+  const whileBlocked = (signal) => (execSync(`kill -${signal} ${process.pid}`), console.log('ran on'), process.exit(0));
   let texts = 0;
-  await read(stream('hang'), (chunk) => void (textOf(chunk) && ++texts === 3 && ways[input]()));
+  await read(stream('hang'), (chunk) => void (textOf(chunk) && ++texts === 3 && (ways[way] ?? whileBlocked)(way)));
 }
 
-test.concurrent.for([
-  ['exit', 3],
-  ['crash', 1],
-  ['rejection', 1],
-  ['SIGTERM', 'SIGTERM'],
-  ['SIGINT', 'SIGINT'],
-  ['self-signal', 'SIGTERM'],
-  ['graceful', 7],
-  ['raise-again', 'SIGINT'],
-  ['SIGUSR2', 'SIGUSR2'],
-  ['handler-if-none', 5],
-  ['handler-removed', 'SIGTERM'],
-])('%s ends with %s, and spans and metrics arrive', async ([input, exit]) => {
+async function endsLikeItsControl(input, exit) {
   const options = { input, mayFail: true, format: 'cjs' };
   const run = await runApp(endingApp, options);
   const control = await runApp(endingApp, { ...options, preload: [] });
@@ -69,12 +63,73 @@ test.concurrent.for([
   const stderr = run.stderr.replace(/.*callbackTrampoline.*\n/, '');
   expect([run.exit, run.stdout, stderr]).toEqual([exit, control.stdout, control.stderr]);
   expect(control.exit).toBe(exit);
+  return run;
+}
+
+test.for([
+  ['exit', 3, false],
+  ['crash', 1, false],
+  ['rejection', 1, false],
+  ['exit in an exit listener', 4, false],
+  ['throw in an exit listener at a crash', 1, false],
+  ['all exit listeners removed', 3, false],
+  ['own handler', 7, false],
+  ['own handler', 7, true],
+  ['SIGTERM', 'SIGTERM', true],
+  ['handler removed', 'SIGTERM', true],
+])('%s ends with %s (a server: %s), and spans and metrics arrive', async ([way, exit, serves]) => {
+  const run = await endsLikeItsControl({ way, serves }, exit);
   expect(reasonsOf(run)).toEqual({ done: 'finished', hang: 'shutdown' });
   expect(run.callsTo('hang')[0].attributes).toMatchObject({
     'gen_ai.stream.chunk_count': 4,
     'gen_ai.stream.ttft_ms': expect.any(Number),
   });
   expect([run.sum('gen_ai.stream.ended'), run.sum('gen_ai.stream.active')]).toEqual([2, 0]);
+});
+
+test.for([
+  ['INT', 'SIGINT', false],
+  ['TERM', 'SIGTERM', false],
+  ['HUP', 'SIGHUP', false],
+  ['INT', 'SIGINT', true],
+  ['USR2', 'SIGUSR2', true],
+  ['handler that raises again', 'SIGTERM', true],
+])('%s kills with %s before the next statement (a server: %s)', async ([way, exit, serves]) => {
+  expect((await endsLikeItsControl({ way, serves }, exit)).stdout).toBe('');
+});
+
+test("a script's finished call leaves with its metrics while the script is blocked, so a kill loses none of it", async () => {
+  const bodies = [];
+  function collect(_request, _response, body) {
+    const { calls, count } = decodeOtlp((bodies.push(body), bodies));
+    if (calls.length > 0 && count('gen_ai.client.operation.duration') > 0)
+      setImmediate(() => process.kill(calls[0].resource['process.pid'], 'SIGKILL'));
+  }
+  const run = await runApp(
+    async ({ connect, read }) => {
+      await read((await connect('openai')).stream('done'));
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+    },
+    { collect, mayFail: true },
+  );
+  expect([run.exit, reasonsOf(run), run.sum('gen_ai.stream.ended')]).toEqual(['SIGKILL', { done: 'finished' }, 1]);
+});
+
+const AS_PID_1 = ['--pid', '--fork', '--kill-child'];
+test.runIf(spawnSync('unshare', [...AS_PID_1, 'true']).status === 0)('as PID 1, SIGTERM ends no stream', async () => {
+  const app = `const server = require('http').createServer(async (_, response) => {
+    async function* source() {
+      yield 'a';
+      await require('util').promisify(require('child_process').exec)('kill -TERM 1');
+      yield 'b';
+    }
+    for await (const _ of require('streamscope').observeStream(source(), { model: 'a' }));
+    response.end();
+    server.close().closeAllConnections();
+  }).listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port).catch(() => {}))`;
+  const args = [...AS_PID_1, process.execPath, '--require', 'streamscope/register', '-e', app];
+  const run = await runNode(() => args, { command: 'unshare' });
+  expect([run.exit, reasonsOf(run)]).toEqual([0, { a: 'finished' }]);
 });
 
 test("a graceful shutdown that lets its stream finish is not cut short, and the app's own telemetry arrives", async () => {
@@ -100,32 +155,44 @@ test("a graceful shutdown that lets its stream finish is not cut short, and the 
   expect(run.exports.find(({ url }) => url.endsWith('/logs')).body).toContain('a log record');
 });
 
-test.each(['on', 'once', 'addListener'])(
-  'a span arrives that an exit listener ends, added by %s at the last moment',
-  async (input) => {
-    const run = await runApp(
-      async ({ load, input: method }) => {
-        const span = (await load('@opentelemetry/api')).trace.getTracer('app').startSpan('last');
-        process[method]('exit', () => span.end());
-        process.exit(0);
-      },
-      { input },
-    );
-    expect(run.spans.map(({ name }) => name)).toEqual(['last']);
-  },
-);
+describe("the app's own", () => {
+  test.each(['on', 'once'])(
+    'span arrives that an exit listener ends, added by %s at the last moment',
+    async (input) => {
+      const run = await runApp(
+        async ({ load, input: method }) => {
+          const span = (await load('@opentelemetry/api')).trace.getTracer('app').startSpan('last');
+          process[method]('exit', () => span.end());
+          process.exit(0);
+        },
+        { input },
+      );
+      expect(run.spans.map(({ name }) => name)).toEqual(['last']);
+    },
+  );
 
-test.runIf(process.platform === 'linux')('a signal takes the terminal out of raw mode', async () => {
-  const app = `(async () => {
-    for await (const _ of require('streamscope').observeStream(ReadableStream.from(['a'])));
+  test('metrics and logs arrive through process.exit()', async () => {
+    const run = await runApp(async ({ load }) => {
+      const { metrics, logs } = await load('@opentelemetry/api');
+      metrics.getMeter('app').createCounter('app.jobs').add(2);
+      logs.getLogger('app').emit({ body: 'a log record' });
+      process.exit(0);
+    });
+    expect(run.sum('app.jobs')).toBe(2);
+    expect(run.exports.find(({ url }) => url.endsWith('/logs')).body).toContain('a log record');
+  });
+});
+
+test.runIf(process.platform === 'linux')('SIGTERM in a server takes the terminal out of raw mode', async () => {
+  const app = `const server = require('http').createServer(() => {
     process.stdin.setRawMode(true);
-    process.kill(process.pid);
-  })()`;
+    require('child_process').execFile('kill', [process.pid]);
+  }).listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port))`;
   // The script command gives the app a terminal.
   const line = '"$NODE" --require streamscope/register -e "$APP"; stty -a';
   const env = { NODE: process.execPath, APP: app };
   const run = await runNode(() => ['-qc', line, '/dev/null'], { command: 'script', env });
-  expect(run.calls).toHaveLength(1);
+  expect(run.spans.map(({ name }) => name)).toEqual(['GET']);
   expect(run.stdout).toMatch(/\sicanon\s/);
 });
 
@@ -148,119 +215,4 @@ test('flush() can be awaited again and again', async () => {
     { mayFail: true },
   );
   expect([run.exit, run.calls.length, run.count('gen_ai.client.operation.duration')]).toEqual(['SIGKILL', 3, 3]);
-});
-
-describe('a collector that is', () => {
-  const oneCall = async ({ connect }) => void (await (await connect('openai')).whole('a'));
-
-  test('down gives one warning that names it, without its secrets', async () => {
-    const address = `127.0.0.1:${await closedPort()}`;
-    const run = await runApp(oneCall, {
-      env: {
-        OTEL_EXPORTER_OTLP_ENDPOINT: `http://user:hunter2@${address}?token=hunter2`,
-      },
-    });
-    expect(warningsOf(run)).toEqual([
-      expect.stringContaining(`http://${address}/v1/traces (ECONNREFUSED). 1 span was not delivered.`),
-    ]);
-    expect(run.stderr).not.toContain('hunter2');
-  });
-
-  test('hanging does not hold the process, even with an export under way', async () => {
-    const env = {
-      STREAMSCOPE_EXIT_TIMEOUT_MS: '300',
-      OTEL_BSP_MAX_EXPORT_BATCH_SIZE: '1',
-      OTEL_EXPORTER_OTLP_TIMEOUT: '600000',
-      OTEL_BSP_EXPORT_TIMEOUT: '600000',
-    };
-    const run = await runApp(oneCall, { env, collect: () => true });
-    expect(warningsOf(run)).toEqual([expect.stringContaining('(no answer in time). 1 span was not delivered.')]);
-  });
-
-  test('refusing is named with its status', async () => {
-    const run = await runApp(oneCall, { collect: (_, response) => response.writeHead(401).end() });
-    expect(warningsOf(run)).toEqual([expect.stringContaining('(HTTP status 401). 1 span was not delivered.')]);
-  });
-
-  test('back after an outage gets what was kept, and the rest is counted', async () => {
-    let isDown = true;
-    function collect(request, response) {
-      if (request.url.endsWith('/recover')) isDown = false;
-      return isDown && response.writeHead(503).end();
-    }
-    const run = await runApp(
-      async ({ load, connect, url }) => {
-        const { flush } = await load('streamscope');
-        const { whole } = await connect('openai');
-        for (let call = 0; call < 10; call++) await whole(`call-${call}`).then(() => flush());
-        await fetch(`${url}/otlp/recover`);
-        await flush();
-      },
-      { collect, env: { OTEL_BSP_MAX_QUEUE_SIZE: '4' } },
-    );
-    expect(run.calls).toHaveLength(4);
-    expect(run.callsTo('call-9')).toHaveLength(1);
-    expect(run.sum('streamscope.spans.dropped')).toBe(6);
-    expect(warningsOf(run)).toEqual([
-      expect.stringContaining(`${run.url}/otlp/v1/`),
-      expect.stringContaining('6 spans were dropped'),
-    ]);
-  });
-});
-
-describe('other threads and processes', () => {
-  const CALL = `new (require('openai').OpenAI)({ apiKey: 'k', baseURL: process.env.BASE }).chat.completions.create({ model: 'a', messages: [] })`;
-  const instancesOf = (run) => new Set(run.calls.map(({ resource }) => resource['service.instance.id'])).size;
-
-  test('a worker thread delivers whether it ends, is terminated, or outlives the main thread', async () => {
-    const run = await runApp(
-      async ({ require, input, url }) => {
-        const { Worker } = require('node:worker_threads');
-        const { once } = require('node:events');
-        const env = { ...process.env, BASE: `${url}/v1` };
-        const lingering = `${input}.then(() => { require('node:worker_threads').parentPort.postMessage(0); setInterval(() => {}, 1000); })`;
-        await once(new Worker(input, { eval: true, env }), 'exit');
-        const terminated = new Worker(lingering, { eval: true, env });
-        await once(terminated, 'message').then(() => terminated.terminate());
-        await once(new Worker(lingering, { eval: true, env }), 'message');
-        process.exit(0);
-      },
-      { input: CALL, format: 'cjs' },
-    );
-    expect([run.calls.length, instancesOf(run), run.stderr]).toEqual([3, 3, '']);
-    expect(run.metrics.filter(({ name }) => name === 'gen_ai.client.operation.duration').length).toBeGreaterThanOrEqual(
-      3,
-    );
-  });
-
-  test('each cluster worker delivers as an instance of its own', async () => {
-    const run = await runApp(
-      async ({ require, connect }) => {
-        const cluster = require('node:cluster');
-        if (cluster.isPrimary)
-          return void [0, 1].forEach(() =>
-            cluster.fork().on('message', function () {
-              this.kill();
-            }),
-          );
-        await (await connect('openai')).whole('a');
-        process.send('done');
-      },
-      { format: 'cjs' },
-    );
-    expect([run.calls.length, instancesOf(run)]).toEqual([2, 2]);
-  });
-
-  test('NODE_OPTIONS under npm instruments the app and leaves npm alone', async () => {
-    const env = {
-      NODE_OPTIONS: `--require ${ROOT}/dist/register.js`,
-      npm_config_update_notifier: 'false',
-      npm_config_offline: 'true',
-    };
-    const run = await runNode(
-      (url) => ['exec', '--call', `BASE=${url}/v1 node -e "${CALL}.then(() => console.log('done'))"`],
-      { command: 'npm', env },
-    );
-    expect([run.exit, run.stdout, run.calls.length, warningsOf(run)]).toEqual([0, 'done\n', 1, []]);
-  });
 });

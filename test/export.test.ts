@@ -268,8 +268,6 @@ describe('with the thread pool taken, a compressed span reaches localhost', () =
           ...ENDLESS_EXIT_TIMEOUT,
           FIFO: fifo,
           UV_THREADPOOL_SIZE: '1',
-          // The host's id is read on the pool, and the SDK's metric reader waits for it.
-          OTEL_NODE_RESOURCE_DETECTORS: 'none',
           OTEL_EXPORTER_OTLP_COMPRESSION: 'gzip',
         },
       },

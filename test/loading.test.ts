@@ -131,7 +131,9 @@ describe("beside an app's own SDK", () => {
     await (input.usesClass ? sdk.shutdown() : flush());
   }
   const scripts = { 'gpt-4o': { texts: Array(200).fill('x'), usage: { input: 9, output: 9, cached: 2 } } };
-  const metricNames = (run) => [...new Set(run.metrics.map(({ name }) => name))].toSorted();
+  // The silence gauge has a value only if a check-up happens to find a stream open.
+  const metricNames = (run) =>
+    [...new Set(run.metrics.map(({ name }) => name))].filter((name) => !name.endsWith('silence')).toSorted();
 
   test('streamscope/instrument gives the same spans and metrics as our SDK', async () => {
     const own = await runApp(ownSdkApp, { scripts, input: {}, preload: ['streamscope/instrument'] });

@@ -133,15 +133,19 @@ test("spans keep their order on one clock, and follow the system's when it is se
   const HOUR = 3_600_000;
   const run = await runApp(
     async ({ load, input }) => {
-      const { withInvocation, withNode } = await load('streamscope');
+      // In place before the product loads, which ignores later fakes of the clock.
+      const { now } = Date;
+      let shiftMs = 0;
+      Date.now = () => now() + shiftMs;
+      const { start, withInvocation, withNode } = await load('streamscope');
+      start();
       withInvocation(() => {
         for (let node = 0; node < 300; node++) withNode(String(node), () => {});
-        const { now } = Date;
-        Date.now = () => now() + input;
+        shiftMs = input;
         withNode('later', () => {});
       });
     },
-    { input: HOUR },
+    { input: HOUR, preload: [] },
   );
   const [, ...nodes] = run.spans;
   expect(nodes.filter((node, index) => index > 0 && node.start < nodes[index - 1].end)).toEqual([]);

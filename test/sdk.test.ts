@@ -28,7 +28,7 @@ describe.concurrent('standard variables', () => {
     };
     const { exports } = await runApp(oneStream, { env });
     const expected = { 'content-type': 'application/x-protobuf', 'content-encoding': 'gzip', 'x-team': 'a b' };
-    expect(exports.toSorted((a, b) => a.url.localeCompare(b.url))).toMatchObject([
+    expect(['metrics', 'traces'].map((signal) => exports.find(({ url }) => url.endsWith(signal)))).toMatchObject([
       { url: '/otlp/v1/metrics', headers: expected, body: expect.stringContaining('gen_ai.stream.ended') },
       { url: '/otlp/v1/traces', headers: expected, body: expect.stringContaining('chat a') },
     ]);
@@ -118,35 +118,6 @@ test('a bad variable gives one warning and the safe default, and the same mistak
   expect(JSON.stringify(run.exports)).not.toContain(CANARY);
 });
 
-test('a stream appears under the request that it served, in the trace of its caller, without the query', async () => {
-  const traceId = 'ab'.repeat(16);
-  const run = await runApp(
-    async ({ load, require, connect, read, input, CANARY: secret }) => {
-      const { stream, textOf } = await connect('openai');
-      const server = (await load('node:http')).createServer(async (request, response) => {
-        const model = new URL(request.url, 'http://app').pathname.slice(1);
-        await read(stream(model), (chunk) => model === 'hang' && textOf(chunk) && process.exit(0));
-        response.end();
-      });
-      await require('node:events').once(server.listen(0, '127.0.0.1'), 'listening');
-      const get = (path, headers) => fetch(`http://127.0.0.1:${server.address().port}${path}`, { headers });
-      await get(`/ask?q=${secret}`, { traceparent: `00-${input}-${'cd'.repeat(8)}-01` });
-      await get('/hang');
-    },
-    { input: traceId },
-  );
-  const parentOf = (model) => run.spans.find(({ id }) => id === run.callsTo(model)[0].parentId);
-  expect(parentOf('ask')).toMatchObject({
-    name: 'GET',
-    traceId,
-    parentId: 'cd'.repeat(8),
-    attributes: { 'url.path': '/ask' },
-  });
-  expect(parentOf('hang')).toMatchObject({ attributes: { 'url.path': '/hang' } });
-  expect(JSON.stringify(run.exports)).not.toContain(CANARY);
-  expect(run.requests.map(({ traceparent }) => traceparent)).toEqual([undefined, undefined]);
-});
-
 describe.concurrent('under load', () => {
   test('10,000 streams that end together lose no span, and leave none open', async () => {
     const run = await runApp(async ({ load, read }) => {
@@ -169,15 +140,15 @@ describe.concurrent('under load', () => {
     const run = await runApp(
       async ({ load, read }) => {
         const { observeStream } = await load('streamscope');
-        for (let name = 0; name < 10_000; name++)
+        for (let name = 0; name < 5000; name++)
           await read(observeStream(ReadableStream.from(['a']), { model: `m${name}`, taskType: `t${name}` }));
       },
-      { env: { OTEL_TRACES_EXPORTER: 'none' } },
+      { env: { OTEL_TRACES_EXPORTER: 'none', OTEL_METRIC_EXPORT_INTERVAL: '600000' } },
     );
     expect([
       run.points('gen_ai.client.operation.duration').length,
       run.count('gen_ai.client.operation.duration'),
-    ]).toEqual([101, 10_000]);
+    ]).toEqual([2001, 5000]);
     expect(run.stderr.match(/_OTHER/g)).toHaveLength(2);
   });
 

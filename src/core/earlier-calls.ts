@@ -1,7 +1,6 @@
 // An app may make a request, and only then hand its stream to `observeStream`. No context links the two, so the
 // stream is recognised by what it holds.
 import { trace, type Context } from '@opentelemetry/api';
-import { setTimeout } from 'node:timers';
 import { now } from '../support/clock.ts';
 import { outsideApp } from '../support/timers.ts';
 import type { Reading } from '../wire/reading.ts';

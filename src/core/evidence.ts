@@ -57,16 +57,25 @@ export function decideEnding(stop: Stop, evidence: Evidence, beneath?: Beneath):
 export interface OnWire {
   /** Absent while the request is under way. */
   readonly stop?: Stop;
-  readonly sawDone: boolean;
+  readonly closing: Closing | undefined;
 }
 
-/** A client has read the chunks itself. The socket adds the `[DONE]` that clients hide, and a connection that broke. */
+export interface Closing {
+  readonly isDone: boolean;
+  /** What the last frame said, if it was an error. */
+  readonly error: unknown;
+}
+
+/** A client has read the chunks itself. The socket adds the frames that clients hide, and a connection that broke. */
 export function decideClientsEnding(stop: Stop, evidence: Evidence, wire: OnWire): Ending {
   if (stop.kind === 'threw' && wire.stop?.kind === 'threw' && wire.stop.ending.reason === 'transport_error') {
     return decideEnding(stop, evidence, { ending: wire.stop.ending, isSameStream: true });
   }
   const ending = decideEnding(stop, evidence);
-  return ending === TRUNCATED && stop.kind === 'drained' && wire.sawDone ? FINISHED : ending;
+  const closing = ending === TRUNCATED && stop.kind === 'drained' ? wire.closing : undefined;
+  // @google/genai 1.20 yields an error frame as an empty chunk.
+  if (closing?.error) return endingOfError(closing.error);
+  return closing?.isDone ? FINISHED : ending;
 }
 
 /** The socket has read the chunks, ahead of an adapter. So a finish counts only if the adapter got that far. */

@@ -11,6 +11,8 @@ export interface Failure {
 }
 
 const MAX_CAUSES = 6;
+/** Of any user, as a path or in a file URL, on Linux, macOS and Windows. */
+const HOME_DIRECTORY = /(?<=[ (]|file:\/\/)(?:\/?[A-Z]:)?[\\/](?:(?:home|Users)[\\/][^\\/]+|root(?=\/))/;
 const IDENTIFIER = /^[\w.:-]{1,64}$/;
 
 /** An error, then what it wraps: `cause` for thrown errors, `error` for the bodies that providers send. */
@@ -39,9 +41,13 @@ export function describeFailure(error: unknown): Failure {
     type: errorName(top) ?? code ?? '_OTHER',
     status: firstOf(chain, httpStatus),
     code,
-    frames: error instanceof Error ? stackFrames(error) : undefined,
+    frames: error instanceof Error ? stackFrames(error).map(withoutUserName) : undefined,
     message: typeof message === 'string' ? message : undefined,
   };
+}
+
+function withoutUserName(frame: string): string {
+  return frame.replace(HOME_DIRECTORY, '~');
 }
 
 function httpStatus(link: Fields): number | undefined {

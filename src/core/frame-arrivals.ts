@@ -1,6 +1,8 @@
 import type { Arrival } from '../meter/arrival-meter.ts';
 import { framerFor } from '../wire/framing/framer-for.ts';
-import type { Framer, FrameSink } from '../wire/framing/frames.ts';
+import { parseFrame, type Framer, type FrameSink } from '../wire/framing/frames.ts';
+import { fields } from '../wire/json.ts';
+import type { Closing } from './evidence.ts';
 
 /** Reads that came this close together need not be told apart. */
 const SAME_MOMENT_MS = 1;
@@ -17,6 +19,7 @@ interface Read {
  */
 export class FrameArrivals implements FrameSink {
   latest?: Arrival;
+  private lastPayload?: unknown;
   private framer?: Framer;
   private reads: Read[] = [];
   private heldBytes = 0;
@@ -58,11 +61,11 @@ export class FrameArrivals implements FrameSink {
     return this.counted.slice(this.head);
   }
 
-  /** Clients hide the `[DONE]` that closes a stream. */
-  sawDone(): boolean {
+  /** How the body closed: clients hide a `[DONE]`, and some drop an error frame. */
+  closing(): Closing {
     this.countFrames();
     this.framer?.end();
-    return this.isDone;
+    return { isDone: this.isDone, error: fields(parseFrame(this.lastPayload)).error };
   }
 
   /** Hands back the reads of a body that the client will not parse after all. */
@@ -70,7 +73,8 @@ export class FrameArrivals implements FrameSink {
     return this.reads.splice(0);
   }
 
-  frame(): void {
+  frame(payload: unknown): void {
+    this.lastPayload = payload;
     if (this.yieldedAhead > 0) this.yieldedAhead--;
     else if (this.feeding) this.counted.push(this.feeding);
   }

@@ -1,5 +1,4 @@
 // The one timer from which the process's own delay is known. It beats only around LLM calls.
-import { clearInterval, setInterval } from 'node:timers';
 import { BEAT_INTERVAL_MS, LoopMeter } from '../meter/loop-meter.ts';
 import { now } from '../support/clock.ts';
 import { outsideApp } from '../support/timers.ts';

@@ -2,7 +2,7 @@
 import type { Span } from '@opentelemetry/api';
 import type { Settings } from '../config/settings.ts';
 import type { Undo } from '../support/methods.ts';
-import type { AttemptView, CallView, ConsumedView, Ended, OperationView, ScopeView } from './views.ts';
+import type { AttemptView, CallView, ConsumedView, Ended, OperationView, ScopeView, ServedView } from './views.ts';
 
 /** What each step is about. Each `…Started` is followed by exactly one `…Ended`, or for a call by `callDelegated`. */
 export interface Steps {
@@ -32,6 +32,7 @@ export interface Steps {
   outputReceived: CallView;
   /** The call's `gapSamples` are about to be emptied. The last of them come with `callEnded`. */
   gapsMeasured: CallView;
+  requestServed: Ended<ServedView>;
   /** The process is about to end, and all open work has been ended. */
   processEnding: undefined;
 }
@@ -43,6 +44,7 @@ export interface SpanStarter {
   ofCall(call: CallView): Span;
   ofOperation(operation: OperationView): Span;
   ofScope(run: ScopeView): Span;
+  ofRequest(served: ServedView): Span;
 }
 
 export interface Host {

@@ -1,5 +1,4 @@
 // Everything that has begun and not ended, so that nothing is lost to a dropped stream or an exit.
-import { clearInterval, setInterval } from 'node:timers';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import type { Undo } from '../support/methods.ts';
@@ -16,7 +15,7 @@ let isWatching = false;
 
 export function trackOpen(work: Work): void {
   open.add(work);
-  keepBeating(now());
+  if (work.needsHeartbeat) keepBeating(now());
   if (!isWatching) host.installed(startWatching());
 }
 
@@ -46,8 +45,10 @@ function interrupt(work: Work, ending: Ending): void {
 }
 
 function checkUp(): void {
-  if (open.size > 0) keepBeating(now());
-  for (const work of open) guarded('checking on a stream', () => work.checkUp());
+  for (const work of open) {
+    if (work.needsHeartbeat) keepBeating(now());
+    guarded('checking on a stream', () => work.checkUp());
+  }
   host.announce('checkedUp', undefined);
 }
 

@@ -7,7 +7,7 @@ import { parseFrame, type Framer, type FrameSink } from '../wire/framing/frames.
 import { readProviderHeaders, type HeaderReader } from '../wire/headers.ts';
 import type { Call, Refusal, Witness } from './call.ts';
 import { INVALID_RESPONSE } from './ending.ts';
-import { COMPLETED, DRAINED, type Stop } from './evidence.ts';
+import { COMPLETED, DRAINED, type Closing, type Stop } from './evidence.ts';
 import { FrameArrivals } from './frame-arrivals.ts';
 import { keepBeating, loop } from './heartbeat.ts';
 
@@ -67,8 +67,8 @@ export class SocketWitness implements Witness, FrameSink {
     return { at, status, errorType: status === undefined ? type : undefined };
   }
 
-  get sawDone(): boolean {
-    return this.arrivals?.sawDone() === true;
+  get closing(): Closing | undefined {
+    return this.arrivals?.closing();
   }
 
   joined(call: Call): void {

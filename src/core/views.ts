@@ -9,6 +9,7 @@ import type { Ending } from './ending.ts';
 import type { Operation } from './operation.ts';
 import type { ResponseRecord } from './response.ts';
 import type { ScopeRun } from './scope-run.ts';
+import type { ServedRequest } from './served-request.ts';
 import type { Work } from './work.ts';
 
 type Records = Work | Attempt | ResponseRecord | Reading | Totals | CapturedMessages;
@@ -26,6 +27,7 @@ export type CallView = View<Call>;
 export type AttemptView = View<Attempt>;
 export type OperationView = View<Operation>;
 export type ScopeView = View<ScopeRun>;
+export type ServedView = View<ServedRequest>;
 /** Where the consumer gets its chunks: a direct call, or an operation. */
 export type ConsumedView = CallView | OperationView;
 

@@ -26,6 +26,11 @@ export abstract class Work {
     this.context = origin.context;
   }
 
+  /** Whether its figures depend on knowing how busy the process is. */
+  get needsHeartbeat(): boolean {
+    return true;
+  }
+
   /** Ends the work from outside. What its own evidence shows comes before the given ending. */
   abstract interrupt(ending: Ending, at?: number): void;
 

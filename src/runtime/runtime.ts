@@ -7,6 +7,7 @@ import { bindHost, type Host, type Listener, type Steps } from '../core/host.ts'
 import { LIBRARIES } from '../instrumentation/libraries.ts';
 import { watchLibraries } from '../instrumentation/loader/patcher.ts';
 import { watchNetwork } from '../instrumentation/network/network.ts';
+import { watchServers } from '../instrumentation/server/http-server.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
 import type { RunningSdk } from '../sdk/sdk.ts';
 import { Destination } from '../semconv/destination.ts';
@@ -101,6 +102,7 @@ class Runtime implements Host {
     this.sdk = guarded('starting the SDK', () =>
       (require('../sdk/sdk.ts') as typeof import('../sdk/sdk.ts')).startSdk(this.destination),
     );
+    if (this.sdk) this.installed(watchServers());
   }
 
   /** Takes out all that was installed, newest first, and forgets the settings. */

@@ -1,23 +1,14 @@
-// The processors and readers for each signal, from the standard variables.
-import { ExportResultCode, type ExportResult } from '@opentelemetry/core';
-import { OTLPMetricExporter } from '@opentelemetry/exporter-metrics-otlp-http';
-import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
+// The processors for spans and logs, from the standard variables.
+import { TraceFlags } from '@opentelemetry/api';
 import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
-import type { ISerializer } from '@opentelemetry/otlp-transformer';
-import type { Resource } from '@opentelemetry/resources';
-import { positiveVariable, variable } from '../config/environment.ts';
-import { guarded } from '../support/log.ts';
-import type { Destinations, Signal } from './export/otlp-target.ts';
-import type { Parcel } from './export/sender-protocol.ts';
+import { positiveVariable } from '../config/environment.ts';
+import { STALL_SPAN } from '../semconv/names.ts';
+import { BatchQueue, type Batching } from './export/batch-queue.ts';
+import type { Destinations } from './export/otlp-target.ts';
+import { parcelling, type Post } from './export/parcels.ts';
 import { serializerOf } from './export/serializers.ts';
-import { SpanQueue } from './export/span-queue.ts';
-import type { MetricCounts } from './metric-counts.ts';
-import { CountsProducer } from './metric-producer.ts';
 import * as logs from '@opentelemetry/sdk-logs';
-import * as metrics from '@opentelemetry/sdk-metrics';
 import * as tracing from '@opentelemetry/sdk-trace';
-
-type Post = (parcel: Parcel) => void;
 
 export interface Pipeline<Stage> {
   readonly stages: Stage[];
@@ -25,88 +16,60 @@ export interface Pipeline<Stage> {
   emptyNow(): void;
 }
 
-interface Exporter<Data> {
-  export(data: Data, done: (result: ExportResult) => void): void;
-  forceFlush(): Promise<void>;
-  shutdown(): Promise<void>;
+const BATCH_SIZE = 512;
+/** With the time that sending takes, under the second that a killed process may lose. */
+const BATCH_DELAY_MS = 750;
+
+/** The batching that the variables with this prefix ask for. A delay that the user has set is kept. */
+function batchingOf<Item>(prefix: string, isUrgent: () => boolean): Batching<Item> {
+  const delayMs = positiveVariable(`${prefix}_SCHEDULE_DELAY`);
+  return {
+    maxItems: positiveVariable(`${prefix}_MAX_EXPORT_BATCH_SIZE`) ?? BATCH_SIZE,
+    delayMs: delayMs ?? BATCH_DELAY_MS,
+    isUrgent: delayMs ? () => false : isUrgent,
+  };
 }
 
-/** With `batches` false, each span is posted as it ends. */
-export function tracePipeline(where: Destinations, post: Post, batches: boolean): Pipeline<tracing.SpanProcessor> {
-  const { exporters, otlp: target } = where;
-  const batching = {
-    maxSpans: batches ? (positiveVariable('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? 512) : 1,
-    delayMs: positiveVariable('OTEL_BSP_SCHEDULE_DELAY') ?? 5000,
-  };
-  const queue = target && new SpanQueue(serializerOf('traces', target), batching, post);
-  const stages: tracing.SpanProcessor[] = queue ? [queue] : [];
+export function tracePipeline(
+  { exporters, otlp: target }: Destinations,
+  post: Post,
+  isUrgent: () => boolean,
+): Pipeline<tracing.SpanProcessor> {
+  const stages: tracing.SpanProcessor[] = [];
+  let queue: BatchQueue<tracing.ReadableSpan> | undefined;
+  if (target) {
+    const batching = batchingOf<tracing.ReadableSpan>('OTEL_BSP', isUrgent);
+    const spans = (queue = new BatchQueue<tracing.ReadableSpan>(
+      // A stall is news while it lasts.
+      { ...batching, isUrgent: (span) => span.name === STALL_SPAN || batching.isUrgent(span) },
+      parcelling('traces', serializerOf('traces', target), post),
+    ));
+    const onEnd = (span: tracing.ReadableSpan): void => {
+      if (span.spanContext().traceFlags & TraceFlags.SAMPLED) spans.add(span, span.events.length);
+    };
+    stages.push(Object.assign(spans, { onStart() {}, onEnd }));
+  }
   if (exporters.includes('console'))
     stages.push(new tracing.SimpleSpanProcessor({ exporter: new tracing.ConsoleSpanExporter() }));
   if (exporters.includes('zipkin')) stages.push(new tracing.BatchSpanProcessor({ exporter: new ZipkinExporter() }));
   return { stages, emptyNow: () => queue?.empty() };
 }
 
-export function metricPipeline(
+/** We emit no logs. This serves an app that does. */
+export function logPipeline(
   { exporters, otlp: target }: Destinations,
   post: Post,
-  counts: MetricCounts,
-  resource: Resource,
-): Pipeline<metrics.IMetricReader> {
-  const pushing: metrics.PushMetricExporter[] = [];
-  if (target) {
-    const standard = new OTLPMetricExporter();
-    pushing.push({
-      ...postingExporter('metrics', serializerOf('metrics', target), post),
-      selectAggregationTemporality: (type) => standard.selectAggregationTemporality(type),
-    });
-  }
-  if (exporters.includes('console')) pushing.push(new metrics.ConsoleMetricExporter());
-
-  const exportIntervalMillis = positiveVariable('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000;
-  const exportTimeoutMillis = Math.min(exportIntervalMillis, positiveVariable('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000);
-  const routes = pushing.map((exporter) => ({
-    exporter,
-    producer: new CountsProducer(counts, resource, (type) => exporter.selectAggregationTemporality!(type)),
-  }));
-  const timing = { exportIntervalMillis, exportTimeoutMillis };
-  const stages: metrics.IMetricReader[] = routes.map(
-    ({ exporter, producer }) =>
-      new metrics.PeriodicExportingMetricReader({ ...timing, exporter, metricProducers: [producer] }),
-  );
-  if (exporters.includes('prometheus')) {
-    const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');
-    const port = positiveVariable('OTEL_EXPORTER_PROMETHEUS_PORT');
-    const metricProducers = [new CountsProducer(counts, resource, () => metrics.AggregationTemporality.CUMULATIVE)];
-    stages.push(new PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) }));
-  }
-  return {
-    stages,
-    emptyNow() {
-      for (const { exporter, producer } of routes)
-        if (producer.hasNews) exporter.export(producer.collectNow(), () => {});
-    },
-  };
-}
-
-/** We emit no logs. These serve an app that does. */
-export function logProcessors({ exporters, otlp: target }: Destinations, post: Post): logs.LogRecordProcessor[] {
-  const scheduledDelayMillis = positiveVariable('OTEL_BLRP_SCHEDULE_DELAY') ?? 1000;
-  const exporter = target && postingExporter('logs', serializerOf('logs', target), post);
-  const stages: logs.LogRecordProcessor[] = exporter
-    ? [new logs.BatchLogRecordProcessor({ exporter, scheduledDelayMillis })]
-    : [];
+  isUrgent: () => boolean,
+): Pipeline<logs.LogRecordProcessor> {
+  const queue =
+    target &&
+    new BatchQueue<logs.ReadableLogRecord>(
+      batchingOf('OTEL_BLRP', isUrgent),
+      parcelling('logs', serializerOf('logs', target), post),
+    );
+  const stages: logs.LogRecordProcessor[] = [];
+  if (queue) stages.push(Object.assign(queue, { onEmit: (record: logs.ReadableLogRecord) => queue.add(record) }));
   if (exporters.includes('console'))
     stages.push(new logs.SimpleLogRecordProcessor({ exporter: new logs.ConsoleLogRecordExporter() }));
-  return stages;
-}
-
-function postingExporter<Data>(signal: Signal, serializer: ISerializer<Data, unknown>, post: Post): Exporter<Data> {
-  return {
-    export(data, done) {
-      guarded(`serializing ${signal}`, () => post({ signal, body: serializer.serializeRequest(data)!, spanCount: 0 }));
-      done({ code: ExportResultCode.SUCCESS });
-    },
-    forceFlush: async () => {},
-    shutdown: async () => {},
-  };
+  return { stages, emptyNow: () => queue?.empty() };
 }

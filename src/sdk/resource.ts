@@ -1,14 +1,17 @@
 import * as resources from '@opentelemetry/resources';
+import { basename } from 'node:path';
 import { listVariable } from '../config/environment.ts';
 import { warnOnce } from '../support/log.ts';
 
-const processWithoutArguments: resources.ResourceDetector = {
+/** Arguments are content, and under `node -e` even the command is one. The rest would name the OS user. */
+const PRIVATE_ATTRIBUTES = ['process.command_args', 'process.command', 'process.owner', 'process.executable.path'];
+
+const anonymousProcess: resources.ResourceDetector = {
   detect() {
-    // Under `node -e`, even the command is an argument.
     const attributes = { ...resources.processDetector.detect().attributes };
-    delete attributes['process.command_args'];
-    delete attributes['process.command'];
-    return { attributes };
+    for (const name of PRIVATE_ATTRIBUTES) delete attributes[name];
+    // The detector gives `process.title`, which is a path or a whole command line.
+    return { attributes: { ...attributes, 'process.executable.name': basename(process.execPath) } };
   },
 };
 
@@ -16,7 +19,7 @@ const processWithoutArguments: resources.ResourceDetector = {
 const DETECTORS: Readonly<Record<string, readonly resources.ResourceDetector[]>> = {
   host: [resources.hostDetector],
   os: [resources.osDetector],
-  process: [processWithoutArguments],
+  process: [anonymousProcess],
   service: [resources.serviceInstanceIdDetector],
   serviceinstance: [resources.serviceInstanceIdDetector],
   env: [],
@@ -34,5 +37,6 @@ export function detectResource(): resources.Resource {
   const detectors = new Set(names.flatMap((name) => (Object.hasOwn(DETECTORS, name) ? DETECTORS[name]! : [])));
   return resources
     .defaultResource()
+    .merge(resources.resourceFromAttributes({ 'service.name': `unknown_service:${basename(process.argv0)}` }))
     .merge(resources.detectResources({ detectors: [...detectors, resources.envDetector] }));
 }

@@ -1,7 +1,6 @@
 // Starts the OpenTelemetry SDK and wires its pipelines to the sender.
 import * as api from '@opentelemetry/api';
 import { NodeSDK } from '@opentelemetry/sdk-node';
-import type { SpanProcessor } from '@opentelemetry/sdk-trace';
 import { isMainThread } from 'node:worker_threads';
 import { positiveVariable, variable } from '../config/environment.ts';
 import { host } from '../core/host.ts';
@@ -12,18 +11,22 @@ import { Labels } from '../semconv/labels.ts';
 import { now } from '../support/clock.ts';
 import { warnOnce } from '../support/log.ts';
 import { otelGlobals } from '../support/otel.ts';
-import { throttled } from '../support/timers.ts';
+import { coalesced, throttled } from '../support/timers.ts';
 import { guardExit } from './exit/exit.ts';
+import { guardSigterm } from './exit/sigterm.ts';
 import { ExportLog } from './export/export-log.ts';
 import { destinationsOf } from './export/otlp-target.ts';
-import { receiveFromWorkers, relayToMainThread } from './export/relay.ts';
-import type { Parcel } from './export/sender-protocol.ts';
+import type { Post } from './export/parcels.ts';
 import { Sender } from './export/sender.ts';
-import { traceRequestsOnceServing } from './incoming-requests.ts';
-import { MetricCounts } from './metric-counts.ts';
-import { logProcessors, metricPipeline, tracePipeline } from './pipelines.ts';
+import { MetricCounts } from './metrics/counts.ts';
+import { metricPipeline } from './metrics/pipeline.ts';
+import { nextJsScrubber } from './next-js.ts';
+import { Pace } from './pace.ts';
+import { logPipeline, tracePipeline } from './pipelines.ts';
 import { detectResource } from './resource.ts';
 import { silenceVendorTracers } from './vendor-tracers.ts';
+import { WorkerInbox } from './workers/inbox.ts';
+import { relayToMainThread } from './workers/relay.ts';
 
 export interface RunningSdk {
   flush(timeoutMs: number): Promise<void>;
@@ -32,13 +35,19 @@ export interface RunningSdk {
 const DEFAULT_MAX_QUEUED_SPANS = 65_536;
 /** Room on a span for exception and fallback events, beside a full set of chunk events. */
 const OTHER_EVENTS = 128;
-const WORKER_METRICS_INTERVAL_MS = 1000;
+const SCRIPT_METRICS_INTERVAL_MS = 5000;
 
 export function startSdk(destination: Destination): RunningSdk {
   const [traces, metrics, logs] = [destinationsOf('traces'), destinationsOf('metrics'), destinationsOf('logs')];
   for (const mistake of [traces, metrics, logs].flatMap(({ mistakes }) => mistakes)) warnOnce(mistake);
 
-  const relay = relayToMainThread();
+  const finish = guardExit((deadline) => {
+    workers?.collectLast(deadline);
+    for (const pipeline of pipelines) pipeline.emptyNow();
+    outbox.flushNow(deadline - now());
+  });
+  const pace = new Pace(guardSigterm(finish));
+  const relay = relayToMainThread(finish);
   const counts = new MetricCounts();
   const config = {
     targets: { traces: traces.otlp, metrics: metrics.otlp, logs: logs.otlp },
@@ -46,28 +55,21 @@ export function startSdk(destination: Destination): RunningSdk {
     exportTimeoutMs: positiveVariable('OTEL_BSP_EXPORT_TIMEOUT') ?? 30_000,
   };
   const countDropped = (spans: number): void => counts.series(INSTRUMENTS.droppedSpans, Labels.NONE).record(spans);
-  const outbox = relay ?? new Sender(config, new ExportLog(config.targets, countDropped));
-  const guardSignals = guardExit((deadline) => {
-    endOpenRequests();
-    spanPipeline.emptyNow();
-    metricsPipeline.emptyNow();
-    collectFromWorkers?.();
-    outbox.flushNow(deadline - now());
-  });
-  const post = (parcel: Parcel): void => (guardSignals(), outbox.post(parcel));
-  const collectFromWorkers = isMainThread ? receiveFromWorkers(post) : undefined;
+  const outbox = relay?.outbox ?? new Sender(config, new ExportLog(config.targets, countDropped));
+  const post: Post = (parcel) => outbox.post(parcel);
 
   const resource = detectResource();
-  const spanPipeline = tracePipeline(traces, post, !relay);
+  const isUrgent = relay ? () => true : () => pace.takeEagerTurn();
+  const spanPipeline = tracePipeline(traces, post, isUrgent);
   const metricsPipeline = metricPipeline(metrics, post, counts, resource);
-  const logStages = logProcessors(logs, post);
-  const sentinel: SpanProcessor = { onStart: guardSignals, onEnd() {}, async forceFlush() {}, async shutdown() {} };
+  const logsPipeline = logPipeline(logs, post, isUrgent);
+  const pipelines = [spanPipeline, metricsPipeline, logsPipeline];
   const sdk = new NodeSDK({
     resource,
     autoDetectResources: false,
-    spanProcessors: spanPipeline.stages.length > 0 ? [sentinel, ...spanPipeline.stages] : [],
+    spanProcessors: spanPipeline.stages.length > 0 ? [nextJsScrubber(), ...spanPipeline.stages] : [],
     metricReaders: metricsPipeline.stages,
-    logRecordProcessors: logStages,
+    logRecordProcessors: logsPipeline.stages,
     spanLimits: variable('OTEL_SPAN_EVENT_COUNT_LIMIT') ? {} : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS },
   });
   sdk.start();
@@ -76,23 +78,25 @@ export function startSdk(destination: Destination): RunningSdk {
       'another version of @opentelemetry/api was set up first, so no spans can be recorded. Preload streamscope/register before it.',
     );
   }
-
-  if (metricsPipeline.stages.length > 0) destination.use({ recorder: counts });
-  const handOverMetrics = !isMainThread && {
-    callEnded: throttled(metricsPipeline.emptyNow, WORKER_METRICS_INTERVAL_MS),
-  };
-  host.installed(host.listen({ callStarted: guardSignals, ...handOverMetrics }));
   const tracerProvider = otelGlobals()?.trace;
   if (tracerProvider) silenceVendorTracers(tracerProvider);
-  const endOpenRequests = traceRequestsOnceServing();
+
+  if (metricsPipeline.stages.length > 0) destination.use({ recorder: relay?.recorder ?? counts });
+  const sendMetricsSoon = throttled(coalesced(metricsPipeline.emptyNow), SCRIPT_METRICS_INTERVAL_MS);
+  function onSamples(): void {
+    if (!pace.isServing && !metricsPipeline.hasSetInterval) sendMetricsSoon();
+  }
+  host.installed(host.listen({ callEnded: onSamples, streamStalled: onSamples }));
+  const workers = isMainThread ? new WorkerInbox(counts, post, onSamples) : undefined;
 
   async function emptyAll(): Promise<void> {
-    const stages = [...spanPipeline.stages, ...metricsPipeline.stages, ...logStages];
-    await Promise.allSettled(stages.map((stage) => stage.forceFlush()));
-    collectFromWorkers?.();
+    workers?.collect();
+    // A metric reader would wait for the host's id, which is read on a thread pool that may be busy.
+    if (resource.asyncAttributesPending) return pipelines.forEach((pipeline) => pipeline.emptyNow());
+    await Promise.allSettled(pipelines.flatMap(({ stages }) => stages.map((stage) => stage.forceFlush())));
   }
 
-  // The app's own metrics and logs can be collected only while promises still resolve.
+  // The app's observable instruments can be asked only while promises still resolve.
   process.on('beforeExit', emptyAll);
   host.installed(() => {
     process.off('beforeExit', emptyAll);

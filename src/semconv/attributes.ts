@@ -137,7 +137,7 @@ function setScope(span: Span, scope: Scope | undefined): void {
   span.setAttribute(ATTR.nodeAttemptIndex, scope.attemptIndex);
 }
 
-export function exceptionAttributes(failure: Failure, { settings }: WorkView): Attributes {
+export function exceptionAttributes(failure: Failure, { settings }: Pick<WorkView, 'settings'>): Attributes {
   return {
     [conventions.ATTR_EXCEPTION_TYPE]: failure.type,
     [conventions.ATTR_EXCEPTION_MESSAGE]: releaseErrorMessage(failure, settings.policy),

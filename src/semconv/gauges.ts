@@ -35,7 +35,7 @@ export function gaugesListener(destination: Destination): Listener {
       for (const type of ['requests', 'tokens'] as const) {
         const { remaining, limit } = call.headers![type];
         if (remaining === undefined || !limit) continue;
-        const labels = requestLabels(call).withFixed(ATTR.rateLimitType, type);
+        const labels = requestLabels(call).with(ATTR.rateLimitType, type);
         destination.recorder?.series(INSTRUMENTS.rateLimitRemaining, labels).record(Math.min(1, remaining / limit));
       }
     },

@@ -16,6 +16,7 @@ const DURATION_SECONDS = [
   0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24, 20.48, 40.96, 81.92, 163.84, 327.68, 655.36,
 ];
 const GAP_SECONDS = [0.001, 0.003, 0.0075, 0.015, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
+const HTTP_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10];
 const TOKENS = [1, 4, 16, 64, 256, 1024, 4096, 16_384, 65_536, 262_144, 1_048_576, 4_194_304, 16_777_216, 67_108_864];
 
 function histogram(name: string, unit: string, buckets: readonly number[], description: string): Instrument {
@@ -57,5 +58,6 @@ export const INSTRUMENTS = {
   ended: scalar('gen_ai.stream.ended', 'counter', '{stream}', 'Streams ended, by reason.'),
   fallbacks: scalar('gen_ai.client.fallbacks', 'counter', '{fallback}', 'Fallbacks, by the provider that failed.'),
   cost: scalar('gen_ai.client.cost', 'counter', '{USD}', 'Cost in US dollars.'),
+  serverDuration: histogram('http.server.request.duration', 's', HTTP_SECONDS, 'Duration of HTTP server requests.'),
   droppedSpans: scalar('streamscope.spans.dropped', 'counter', '{span}', 'Spans that could not be delivered.'),
 } as const satisfies Record<string, Instrument>;

@@ -4,55 +4,104 @@ import { ATTR } from './names.ts';
 
 type LabelValue = string | number | boolean;
 
-const MAX_VALUES_PER_LABEL = 100;
-const MAX_LABEL_SETS = 5000;
+const MAX_VALUES_PER_LABEL = 1000;
 const OTHER = '_OTHER';
+/** Their few values are our own, so they need no room. */
+const OWN_KEYS: ReadonlySet<string> = new Set([
+  ATTR.operationName,
+  ATTR.termination,
+  ATTR.endReason,
+  ATTR.consumerBound,
+  ATTR.tokenType,
+  ATTR.costSource,
+  ATTR.rateLimitType,
+]);
 
-const valuesSeen = new Map<string, Set<LabelValue>>();
-let labelSetCount = 0;
+const FAILURE_KEYS: ReadonlySet<string> = new Set([ATTR.errorType, ATTR.httpStatus]);
+
+/** Room for the values of each label, and for sets of labels. */
+class Room {
+  sets = 0;
+  private readonly values = new Map<string, Set<LabelValue>>();
+
+  constructor(readonly maxSets: number) {}
+
+  valuesOf(key: string): Set<LabelValue> {
+    if (!this.values.has(key)) this.values.set(key, new Set());
+    return this.values.get(key)!;
+  }
+
+  /** Whether the value is in, now or from before. */
+  admit(key: string, value: LabelValue): boolean {
+    const values = this.valuesOf(key);
+    if (values.size < MAX_VALUES_PER_LABEL) values.add(value);
+    return values.has(value);
+  }
+}
+
+// Apart, so that mistyped names, which only ever fail, displace none that work.
+const working = new Room(10_000);
+const unproven = new Room(5000);
 
 /**
  * A set of metric labels, interned: the same labels added in the same order give the same object.
  * So a sample needs no attribute object and no hashing, and the number of series has a bound.
  */
 export class Labels {
-  static readonly NONE = new Labels({});
-  private static readonly OVERFLOW = new Labels({ [ATTR.metricOverflow]: true });
+  static readonly NONE = new Labels({}, false);
+  private static readonly OVERFLOW = new Labels({ [ATTR.metricOverflow]: true }, true);
 
-  private readonly children = new Map<string, Map<LabelValue, Labels>>();
+  /** Whether a call with these labels has had an answer. */
+  hasWorked = false;
+  private children?: Map<string, Map<LabelValue, Labels>>;
 
-  private constructor(readonly attributes: Attributes) {}
+  private constructor(
+    readonly attributes: Attributes,
+    private readonly isOverflow: boolean,
+  ) {}
 
-  /** Adds a label whose values come from outside, and so are capped. */
-  with(key: string, value: LabelValue | undefined): Labels {
-    if (value === undefined || this === Labels.OVERFLOW) return this;
-    return this.children.get(key)?.get(value) ?? this.admit(key, value);
+  static of(attributes: Attributes, hasWorked: boolean): Labels {
+    const { [ATTR.metricOverflow]: isOverflow, ...rest } = attributes;
+    const add = (labels: Labels, [key, value]: [string, unknown]): Labels =>
+      labels.with(key, value as LabelValue, hasWorked);
+    return Object.entries(rest).reduce(add, isOverflow ? Labels.OVERFLOW : Labels.NONE);
   }
 
-  /** Adds a label with a few values that are our own. */
-  withFixed(key: string, value: LabelValue): Labels {
-    return this.children.get(key)?.get(value) ?? this.addChild(key, value);
+  with(key: string, value: LabelValue | undefined, hasWorked = false): Labels {
+    if (value === undefined) return this;
+    const child = this.children?.get(key)?.get(value);
+    if (!child) return this.admit(key, value, hasWorked);
+    if (hasWorked && !child.hasWorked) promote(child, key, value);
+    return child;
   }
 
-  private admit(key: string, value: LabelValue): Labels {
-    const seen = valuesSeen.get(key) ?? new Set();
-    valuesSeen.set(key, seen);
-    if (value !== OTHER && !seen.has(value) && seen.size >= MAX_VALUES_PER_LABEL) {
-      warnOnce(`metrics have seen ${MAX_VALUES_PER_LABEL} values of ${key}; further ones are labelled ${OTHER}.`);
-      return this.with(key, OTHER);
-    }
-    if (labelSetCount >= MAX_LABEL_SETS) {
+  private admit(key: string, value: LabelValue, hasWorked: boolean): Labels {
+    const isOwn = OWN_KEYS.has(key);
+    // What alerts count failures by outlives an overflow.
+    if (this.isOverflow && !isOwn && key !== ATTR.errorType) return this;
+    const room = hasWorked || (this.hasWorked && FAILURE_KEYS.has(key)) ? working : unproven;
+    if (!isOwn && !this.isOverflow && room.sets >= room.maxSets) {
       warnOnce(`metrics have reached their limit of series; further ones are merged under ${ATTR.metricOverflow}.`);
-      return Labels.OVERFLOW;
+      return Labels.of({ [ATTR.metricOverflow]: true, ...this.attributes, [key]: value }, false);
     }
-    seen.add(value);
-    return this.addChild(key, value);
-  }
-
-  private addChild(key: string, value: LabelValue): Labels {
-    const child = new Labels({ ...this.attributes, [key]: value });
-    labelSetCount++;
+    if (!isOwn && value !== OTHER && !working.valuesOf(key).has(value) && !room.admit(key, value)) {
+      warnOnce(`metrics have seen ${MAX_VALUES_PER_LABEL} values of ${key}; further ones are labelled ${OTHER}.`);
+      return this.with(key, OTHER, hasWorked);
+    }
+    const child = new Labels({ ...this.attributes, [key]: value }, this.isOverflow);
+    child.hasWorked = hasWorked;
+    if (!isOwn) room.sets++;
+    this.children ??= new Map();
     this.children.set(key, (this.children.get(key) ?? new Map()).set(value, child));
     return child;
   }
+}
+
+/** Labels are first needed as a call starts, before it is known to work. */
+function promote(labels: Labels, key: string, value: LabelValue): void {
+  labels.hasWorked = true;
+  if (OWN_KEYS.has(key) || working.sets >= working.maxSets) return;
+  working.sets++;
+  unproven.sets--;
+  if (working.admit(key, value)) unproven.valuesOf(key).delete(value);
 }

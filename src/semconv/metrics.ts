@@ -3,6 +3,7 @@ import type { Ending } from '../core/ending.ts';
 import type { Listener } from '../core/host.ts';
 import type { AttemptView, CallView } from '../core/views.ts';
 import type { Destination } from './destination.ts';
+import { recordServed } from './http-server.ts';
 import { INSTRUMENTS, type Instrument } from './instruments.ts';
 import { Labels } from './labels.ts';
 import { ATTR } from './names.ts';
@@ -40,21 +41,28 @@ export function metricsListener(destination: Destination): Listener {
       destination.recorder?.series(INSTRUMENTS.retries, labels).record(1);
     },
     gapsMeasured: (call) => recordGaps(destination.recorder, responseLabels(call), call),
+    requestServed: (served) => recordServed(destination.recorder, served),
     attemptStarted: (attempt) => countFallback(destination.recorder, attempt),
   };
 }
 
-export function requestLabels({ request, attempt }: CallView): Labels {
-  return Labels.NONE.withFixed(ATTR.operationName, request.operationName)
-    .with(ATTR.providerName, request.provider)
-    .with(ATTR.requestModel, request.model)
-    .with(ATTR.serverAddress, request.server?.address)
-    .with(ATTR.serverPort, request.server?.port)
-    .with(ATTR.taskType, attempt?.operation.plan.taskType);
+function hasWorked({ ending, response }: CallView): boolean {
+  return ending?.termination === 'complete' || response.charCount > 0;
+}
+
+export function requestLabels(call: CallView): Labels {
+  const { request, attempt } = call;
+  const worked = hasWorked(call);
+  return Labels.NONE.with(ATTR.operationName, request.operationName, worked)
+    .with(ATTR.providerName, request.provider, worked)
+    .with(ATTR.requestModel, request.model, worked)
+    .with(ATTR.serverAddress, request.server?.address, worked)
+    .with(ATTR.serverPort, request.server?.port, worked)
+    .with(ATTR.taskType, attempt?.operation.plan.taskType, worked);
 }
 
 function responseLabels(call: CallView): Labels {
-  return requestLabels(call).with(ATTR.responseModel, call.response.reading.model);
+  return requestLabels(call).with(ATTR.responseModel, call.response.reading.model, hasWorked(call));
 }
 
 function countFallback(recorder: Recorder | undefined, { isFallback, afterFailureOf: failed }: AttemptView): void {
@@ -72,10 +80,10 @@ function recordCall(recorder: Recorder, call: CallView, ending: Ending): void {
   recordSeconds(recorder, INSTRUMENTS.duration, withError, call.endedAt - call.startedAt);
   for (const type of ['input', 'output'] as const) {
     if (usage?.[type] !== undefined)
-      recorder.series(INSTRUMENTS.tokens, labels.withFixed(ATTR.tokenType, type)).record(usage[type]);
+      recorder.series(INSTRUMENTS.tokens, labels.with(ATTR.tokenType, type)).record(usage[type]);
   }
   if (usage?.cacheRead !== undefined) recorder.series(INSTRUMENTS.cacheReadTokens, labels).record(usage.cacheRead);
-  if (cost) recorder.series(INSTRUMENTS.cost, labels.withFixed(ATTR.costSource, cost.source)).record(cost.usd);
+  if (cost) recorder.series(INSTRUMENTS.cost, labels.with(ATTR.costSource, cost.source)).record(cost.usd);
   if (!response.figures) return;
 
   const { provider, consumerBound, localDelayMs } = response.figures;
@@ -85,8 +93,8 @@ function recordCall(recorder: Recorder, call: CallView, ending: Ending): void {
   recordSeconds(recorder, INSTRUMENTS.localDelay, labels, localDelayMs);
   recordGaps(recorder, labels, call);
   const withEnding = withError
-    .withFixed(ATTR.termination, ending.termination)
-    .withFixed(ATTR.endReason, ending.reason)
+    .with(ATTR.termination, ending.termination)
+    .with(ATTR.endReason, ending.reason)
     .with(ATTR.consumerBound, consumerBound);
   recorder.series(INSTRUMENTS.ended, withEnding).record(1);
 }

@@ -1,7 +1,7 @@
 // Core → spans.
 import { SpanKind, type Attributes, type Span } from '@opentelemetry/api';
 import type { Listener, SpanStarter } from '../core/host.ts';
-import type { AttemptView, CallView, Ended, OperationView, ScopeView, WorkView } from '../core/views.ts';
+import type { AttemptView, CallView, Ended, OperationView, ScopeView, ServedView, WorkView } from '../core/views.ts';
 import { now } from '../support/clock.ts';
 import {
   endSpan,
@@ -15,6 +15,7 @@ import {
 import { fallbackCause } from './causes.ts';
 import { addChunkEvent, countDroppedChunkEvents } from './chunk-events.ts';
 import type { Destination } from './destination.ts';
+import { endServerSpan, requestAttributes, serverSpanName } from './http-server.ts';
 import { ATTR, OPERATION_SPAN_PREFIX, SPAN_EVENT, STALL_SPAN } from './names.ts';
 
 export class SpanOutput implements SpanStarter {
@@ -23,6 +24,7 @@ export class SpanOutput implements SpanStarter {
     operationEnded: endOperationSpan,
     callEnded: endCallSpan,
     callDelegated: endDelegatedSpan,
+    requestServed: endServerSpan,
     chunkDelivered: addChunkEvent,
     streamStalled: (call) => this.recordStall(call),
   };
@@ -48,6 +50,10 @@ export class SpanOutput implements SpanStarter {
       [kind === 'tool' ? ATTR.toolName : ATTR.workflowName]: name,
       [ATTR.toolCallId]: callId,
     });
+  }
+
+  ofRequest(served: ServedView): Span {
+    return this.start(served, serverSpanName(served), SpanKind.SERVER, requestAttributes(served));
   }
 
   /** A span of its own, because the call's is exported only when the stream ends. */

@@ -1,6 +1,3 @@
-// Imported, not the global, so that an app's fake timers do not bend the figures.
-import { performance } from 'node:perf_hooks';
-
 /** A smaller difference is `Date.now()`'s rounding. A larger one is a clock that was set, or a machine that slept. */
 const CLOCK_STEP_MS = 3;
 let offsetMs = performance.timeOrigin;

@@ -1,9 +1,36 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { isMainThread, parentPort } from 'node:worker_threads';
 import { guarded } from './log.ts';
 import type * as Streamscope from '../index.ts';
 
+const PRELOAD_NAME = /^streamscope\/(register|instrument)$/;
+const PRELOAD_OPTION = /(?<=^|\s)(-r|--require|--import)(?:=|\s+)("?)(streamscope\/(?:register|instrument))\2(?=\s|$)/g;
+
 /** Node runs preloads on its loader thread too, which alone among workers has no parent port. */
 export function preload(begin: (streamscope: typeof Streamscope) => unknown): void {
+  if (!isMainThread && !parentPort) return;
   // By the package's own name, so that the preloads and the app share one copy.
-  if (isMainThread || parentPort) guarded('preloading', () => begin(require('streamscope')));
+  guarded('preloading', () => begin(require('streamscope')));
+  guarded('passing on the preload', pinForChildren);
+}
+
+/** A child process inherits the preload's name, and dies if it cannot resolve that from its own directory. */
+function pinForChildren(): void {
+  const { execArgv, env } = process;
+  for (const [index, argument] of execArgv.entries()) {
+    const [flag, name] = argument.includes('=') ? argument.split('=') : [execArgv[index - 1], argument];
+    if (!['-r', '--require', '--import'].includes(flag!) || !PRELOAD_NAME.test(name!)) continue;
+    execArgv[index] = argument.replace(name!, () => locate(flag!, name!));
+  }
+  if (env.NODE_OPTIONS === undefined) return;
+  env.NODE_OPTIONS = env.NODE_OPTIONS.replace(
+    PRELOAD_OPTION,
+    (_option, flag: string, _quote, name: string) => `${flag} ${JSON.stringify(locate(flag, name))}`,
+  );
+}
+
+function locate(flag: string, name: string): string {
+  const file = join(__dirname, `${name.split('/')[1]}.js`);
+  return flag === '--import' ? pathToFileURL(file).href : file;
 }

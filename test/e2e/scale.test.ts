@@ -82,8 +82,8 @@ test('a process has the number of series that the page states', async () => {
     return new Set(series.map((labels) => JSON.stringify({ ...labels, gen_ai_stream_consumer_bound: undefined }))).size;
   }
   await eventually(async () => expect(await stored('gen_ai_.+')).toBe(stated('Total')));
-  const { fallbacks, droppedSpans, retries, rateLimitRemaining } = INSTRUMENTS;
-  const others = new Set([fallbacks, droppedSpans, retries, rateLimitRemaining]);
+  const { fallbacks, droppedSpans, retries, rateLimitRemaining, serverDuration } = INSTRUMENTS;
+  const others = new Set([fallbacks, droppedSpans, retries, rateLimitRemaining, serverDuration]);
   for (const instrument of Object.values(INSTRUMENTS).filter((each) => !others.has(each))) {
     expect([instrument.name, await stored(`${metric(instrument)}.*`)]).toEqual([
       instrument.name,

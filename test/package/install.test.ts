@@ -1,12 +1,11 @@
 // The package as users get it: installed outside the checkout, beside what they already have.
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { closedPort, ROOT, runNode } from '../support/run-app.ts';
 import { scratchDirectory } from '../support/scratch.ts';
+import { exec, install, packedTarball } from '../support/tarball.ts';
 
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const OPENAI = `openai@${manifest.devDependencies.openai}`;
@@ -19,10 +18,6 @@ const REGISTER = ['--require', 'streamscope/register'];
 const scripts = { 'gpt-4o': { served: 'gpt-4o', usage: { input: 9, output: 5, cached: 2 } } };
 
 const read = (...path) => readFileSync(join(...path), 'utf8');
-const exec = (cwd, command, ...args) =>
-  execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 26 });
-const install = (cwd, ...packages) =>
-  exec(cwd, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', ...packages);
 /** All that npm installed for production, as `name version`. */
 const installedIn = (cwd) =>
   JSON.parse(exec(cwd, 'npm', 'query', '.prod')).map(({ name, version }) => `${name} ${version}`);
@@ -33,22 +28,18 @@ const summaryOf = (run) => ({
   exit: run.exit,
   sources: run.calls.map(({ attributes }) => attributes['gen_ai.usage.cost.source']),
   metrics: new Set(
-    run.metrics.map(({ name }) => name).filter((name) => name.startsWith('gen_ai.') && !/first_chunk|ttft/.test(name)),
+    run.metrics
+      .map(({ name }) => name)
+      .filter((name) => name.startsWith('gen_ai.') && !/first_chunk|ttft|silence/.test(name)),
   ).size,
 });
-const INSTRUMENTED = { exit: 0, sources: ['price_table'], metrics: 8 };
+const INSTRUMENTED = { exit: 0, sources: ['price_table'], metrics: 9 };
 
-let packed;
-let tarball;
-beforeAll(() => {
-  packed = mkdtempSync(join(tmpdir(), 'streamscope-pack-'));
-  tarball = join(packed, exec(ROOT, 'npm', 'pack', '--pack-destination', packed).trim().split('\n').at(-1));
-});
-afterAll(() => rmSync(packed, { recursive: true, force: true }));
+const tarball = packedTarball();
 
 test('publint and attw find nothing', () => {
-  expect(exec(ROOT, 'npx', '--no', '--', 'publint', '--strict', tarball)).not.toMatch(/Errors|Warnings/);
-  expect(exec(ROOT, 'npx', '--no', '--', 'attw', tarball, '--profile', 'node16')).not.toContain('❌');
+  expect(exec(ROOT, 'npx', '--no', '--', 'publint', '--strict', tarball())).not.toMatch(/Errors|Warnings/);
+  expect(exec(ROOT, 'npx', '--no', '--', 'attw', tarball(), '--profile', 'node16')).not.toContain('❌');
 });
 
 test('the tarball brings no client, instruments an app, and has working types and a doctor', async () => {
@@ -63,7 +54,7 @@ test('the tarball brings no client, instruments an app, and has working types an
       });
       export const answer: Promise<number> = withNode('ask', async () => 1);`,
   });
-  install(cwd, tarball);
+  install(cwd, tarball());
   expect(exec(cwd, 'npm', 'ls', '--all', '--parseable')).not.toMatch(
     /node_modules\/(openai|ai|@anthropic-ai|@google\/genai|@llm-ports|@langchain|@aws-sdk)\b/,
   );
@@ -89,7 +80,7 @@ test('the tarball brings no client, instruments an app, and has working types an
 
 test('an audit sees every inlined package, at the version that is inlined', () => {
   const cwd = scratchDirectory(APP);
-  install(cwd, tarball);
+  install(cwd, tarball());
   const inlined = read(cwd, 'node_modules/streamscope/dist/THIRD-PARTY-NOTICES.txt').match(/^\S+ \d\S+(?= \(.+\)$)/gm);
   expect(inlined).toContain(`@opentelemetry/sdk-node ${manifest.dependencies['@opentelemetry/sdk-node']}`);
   expect(installedIn(cwd)).toEqual(expect.arrayContaining(inlined));
@@ -100,7 +91,7 @@ test('source maps lead to the source, name no machine, and stay out of the files
     ...APP,
     'app.mjs': `import { addSink } from 'streamscope'; addSink(null);`,
   });
-  install(cwd, tarball);
+  install(cwd, tarball());
   const dist = join(cwd, 'node_modules/streamscope/dist');
   const bundles = readdirSync(dist).filter((file) => file.endsWith('.js'));
   expect(bundles).toEqual(['cli.js', 'index.js', 'instrument.js', 'register.js']);
@@ -122,7 +113,7 @@ test('source maps lead to the source, name no machine, and stay out of the files
 
 test('--legacy-peer-deps works when the app lists the API', async () => {
   const cwd = scratchDirectory(APP);
-  install(cwd, '--legacy-peer-deps', tarball, OPENAI, `${API}@${manifest.devDependencies[API]}`);
+  install(cwd, '--legacy-peer-deps', tarball(), OPENAI, `${API}@${manifest.devDependencies[API]}`);
   expect(apisIn(cwd)).toHaveLength(1);
   expect(summaryOf(await runIn(cwd, REGISTER))).toEqual(INSTRUMENTED);
 });
@@ -137,7 +128,7 @@ test("pnpm's layout works, for the preload and the doctor", async () => {
   const tools = scratchDirectory({ 'package.json': { private: true } });
   install(tools, 'pnpm@10.34.9');
   const cwd = scratchDirectory(APP);
-  exec(cwd, join(tools, 'node_modules/.bin/pnpm'), 'add', '--config.update-notifier=false', tarball, OPENAI);
+  exec(cwd, join(tools, 'node_modules/.bin/pnpm'), 'add', '--config.update-notifier=false', tarball(), OPENAI);
   expect(summaryOf(await runIn(cwd, REGISTER))).toEqual(INSTRUMENTED);
   const doctor = await runNode(() => ['node_modules/streamscope/dist/cli.js', 'doctor'], { cwd });
   expect(doctor.stdout).toMatch(/ok +openai .*\.pnpm.* is patched/);
@@ -160,7 +151,7 @@ test.for([
       await sdk.shutdown();`,
   });
   install(cwd, '--save-exact', `${API}@1.9.0`, '@opentelemetry/sdk-node@0.208.0', OPENAI);
-  install(cwd, tarball);
+  install(cwd, tarball());
   expect(apisIn(cwd)).toEqual([`${API} 1.9.0`]);
   const run = await runIn(cwd, flags, { OTEL_METRICS_EXPORTER: 'otlp' });
   expect([summaryOf(run), run.stderr]).toEqual([INSTRUMENTED, '']);
@@ -170,7 +161,7 @@ test.for([
 test('streamscope/register works on the oldest API that it takes', async () => {
   const cwd = scratchDirectory(APP);
   install(cwd, '--save-exact', `${API}@1.9.0`, OPENAI);
-  install(cwd, tarball);
+  install(cwd, tarball());
   expect(apisIn(cwd)).toEqual([`${API} 1.9.0`]);
   const run = await runIn(cwd, REGISTER);
   expect([summaryOf(run), run.stderr]).toEqual([INSTRUMENTED, '']);
@@ -184,7 +175,7 @@ test('streamscope/register works on the oldest API that it takes', async () => {
 
 test('beside auto-instrumentations-node, in either order, our spans arrive and one line says whose SDK has them', async () => {
   const cwd = scratchDirectory(APP);
-  install(cwd, tarball, OPENAI, '@opentelemetry/auto-instrumentations-node@0.82.0');
+  install(cwd, tarball(), OPENAI, '@opentelemetry/auto-instrumentations-node@0.82.0');
   const auto = ['--require', '@opentelemetry/auto-instrumentations-node/register'];
   // Its default detectors would ask cloud metadata addresses.
   const env = { OTEL_NODE_RESOURCE_DETECTORS: 'env', OTEL_METRICS_EXPORTER: 'otlp' };

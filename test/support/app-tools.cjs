@@ -58,16 +58,13 @@ async function withManualTimeout(work) {
 async function withSteadyClock(work) {
   const TICK_MS = 0.01;
   const realNow = performance.now.bind(performance);
-  const realDateNow = Date.now;
   let time = realNow();
   const advance = (ms) => (time = Math.min(time + ms, realNow()));
   performance.now = () => advance(TICK_MS);
-  Date.now = () => Math.floor(performance.timeOrigin + time);
   try {
     return await work((ms) => sleep(ms).then(() => void advance(ms)));
   } finally {
     delete performance.now;
-    Date.now = realDateNow;
   }
 }
 

@@ -28,7 +28,6 @@ export const CLIENTS = [
     file: 'gemini',
     options: { module: 'genai-oldest' },
     provider: 'gcp.gemini',
-    except: { 'error-frame': 'the client drops the frame, so the stream reads as truncated' },
   },
   { title: 'gemini 3', file: 'gemini', provider: 'gcp.gemini' },
   {

@@ -43,10 +43,14 @@ export function decodeOtlp(bodies) {
     .flatMap((payload) => payload.resourceMetrics ?? [])
     .flatMap(({ scopeMetrics }) => scopeMetrics.flatMap((scope) => scope.metrics));
 
-  /** The points of a metric's latest export whose labels include `labels`. */
+  /** The points of a metric's latest export, which may have come in parts, whose labels include `labels`. */
   function points(name, labels = {}) {
-    const metric = metrics.findLast((candidate) => candidate.name === name);
-    return ((metric?.histogram ?? metric?.sum ?? metric?.gauge)?.dataPoints ?? [])
+    const parts = metrics
+      .filter((each) => each.name === name)
+      .map((each) => (each.histogram ?? each.sum ?? each.gauge).dataPoints);
+    return parts
+      .filter(([first]) => first.timeUnixNano === parts.at(-1)[0].timeUnixNano)
+      .flat()
       .map((point) => ({
         ...point,
         attributes: attributesOf(point),

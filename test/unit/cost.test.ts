@@ -92,7 +92,8 @@ test('remembered rates give what the library itself would, for every model and t
 
 test('a price file works as people save it', () => {
   const directory = scratchDirectory({
-    'prices.json': '\ufeff{\r\n "own ": { "inputPer1M": "2.5", "outputPer1M": 10, "cacheReadPer1M": null }\r\n}\r\n',
+    'prices.json':
+      '\ufeff// From the contract\r\n{\r\n "own ": { "inputPer1M": "2.5", /* list */ "outputPer1M": 10, "cacheReadPer1M": null, },\r\n}\r\n',
   });
   expect(Object.fromEntries(parsePriceList(join(directory, 'prices.json')))).toEqual({
     own: { inputPer1M: 2.5, outputPer1M: 10 },

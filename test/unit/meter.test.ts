@@ -2,7 +2,7 @@
 import { array, assert, boolean, integer, property, record } from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { INSTRUMENTS } from '../../src/semconv/instruments.ts';
-import { Counts } from '../../src/sdk/metric-counts.ts';
+import { Counts } from '../../src/sdk/metrics/counts.ts';
 import { LoopMeter } from '../../src/meter/loop-meter.ts';
 import { StreamMeter } from '../../src/meter/stream-meter.ts';
 

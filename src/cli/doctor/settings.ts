@@ -3,6 +3,7 @@ import { DEFAULTS } from '../../config/settings.ts';
 import { displayUrl } from '../../sdk/export/otlp-target.ts';
 import { isOlder } from '../../support/versions.ts';
 import { badVariable, failure, noted, warning, type Finding } from './finding.ts';
+import { isHonoured } from './standard-variables.ts';
 
 const OLDEST_NODE = '20.20.0';
 const SECRET_NAME = /HEADERS|KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/;
@@ -18,6 +19,11 @@ export function checkSettings(): Finding[] {
     .filter((key) => key.startsWith('OTEL_'))
     .toSorted()) {
     findings.push(noted(`${name} = ${withoutSecrets(name, variable(name) ?? '')}`));
+    if (variable(name) && !isHonoured(name)) {
+      findings.push(
+        warning(`streamscope does not honour ${name}.`, 'Unset it, unless other code in the app reads it.'),
+      );
+    }
   }
 
   findings.push(...mistakes.map(badVariable));

@@ -1,6 +1,5 @@
 // One queue per observer, with a lane per invocation: serial within a lane, and no lane waits for another.
 import { ROOT_CONTEXT } from '@opentelemetry/api';
-import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import { withObservedMetadata } from '../../core/scope.ts';
 import { callApp, warnOnce } from '../../support/log.ts';
 import { runIn } from '../../support/otel.ts';

@@ -33,15 +33,25 @@ export function hookModules(hooked: HookedFiles, onLoaded: OnLoaded): Undo {
   for (const loaded of Object.values(cache)) if (loaded?.loaded && loaded.filename) onCommonJs(loaded);
 
   Object.defineProperty(globalThis, Symbol.for(CALLBACK_KEY), { value: onLoaded, configurable: true });
-  // Node cannot take out a hook on its loader thread, but without the callback that hook does nothing.
-  const hooks = hasSoundSyncHooks()
-    ? Module.registerHooks({ load: (url, context, nextLoad) => withCallback(url, nextLoad(url, context), match) })
-    : void Module.register(`data:text/javascript,${encodeURIComponent(BUNDLED_LOADER_THREAD)}`, { data: hooked });
+  const hooks = hookEsModules(hooked, match);
   return () => {
     restoreLoad();
     hooks?.deregister();
     Reflect.deleteProperty(globalThis, Symbol.for(CALLBACK_KEY));
   };
+}
+
+function hookEsModules(hooked: HookedFiles, match: ReturnType<typeof createMatcher>): Module.ModuleHooks | undefined {
+  try {
+    // Node cannot take out a hook on its loader thread, but without the callback that hook does nothing.
+    return hasSoundSyncHooks()
+      ? Module.registerHooks({ load: (url, context, nextLoad) => withCallback(url, nextLoad(url, context), match) })
+      : void Module.register(`data:text/javascript,${encodeURIComponent(BUNDLED_LOADER_THREAD)}`, { data: hooked });
+  } catch (error) {
+    // Jest loads modules itself and refuses hooks, which leaves its tests' calls to the socket.
+    if (String(error).includes('in Jest')) return undefined;
+    throw error;
+  }
 }
 
 function hasSoundSyncHooks(): boolean {

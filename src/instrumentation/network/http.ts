@@ -1,6 +1,5 @@
 // `node:http` and `node:https`. No channel shows a request's body, and on Node 20 none fires before that is sent.
 import type { ClientRequest, IncomingMessage } from 'node:http';
-import { setImmediate } from 'node:timers';
 import type { TLSSocket } from 'node:tls';
 import { TIMED_OUT } from '../../core/ending.ts';
 import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';

@@ -1,7 +1,6 @@
 // A client's own retries and a followed redirect are one call. Where no patch sees that call, a failed try is kept
 // open for as long as its next one could take to come.
 import { trace, type Context } from '@opentelemetry/api';
-import { clearTimeout, setTimeout } from 'node:timers';
 import type { Call, CallRequest } from '../../core/call.ts';
 import { loop } from '../../core/heartbeat.ts';
 import type { SocketWitness } from '../../core/socket-witness.ts';

@@ -1,48 +1,45 @@
-import { isMainThread } from 'node:worker_threads';
 import { host } from '../../core/host.ts';
 import { endForShutdown } from '../../core/open-work.ts';
 import { now } from '../../support/clock.ts';
 import { guarded } from '../../support/log.ts';
-import { replaceMethod } from '../../support/methods.ts';
-import { beforeFatalSignal } from './signals.ts';
+import { replaceMethod, type Method } from '../../support/methods.ts';
 
 /** The rest of the exit timeout is for stopping the sender thread. */
 const SHARE_OF_EXIT_TIMEOUT = 0.9;
 
 /**
- * However the process ends, ends open work and then calls `sendNow` with its deadline.
- * Signals are left alone until the returned function says that there is something to lose.
+ * Gives a function that ends open work and calls `sendNow` with its deadline, and runs it as the process ends.
+ * It can run more than once, and all its runs share the one exit timeout.
  */
 export function guardExit(sendNow: (deadline: number) => void): () => void {
+  let spentMs = 0;
   function finish(): void {
-    const deadline = now() + host.settings.exitTimeoutMs * SHARE_OF_EXIT_TIMEOUT;
+    const startedAt = now();
     guarded('sending telemetry at exit', () => {
       endForShutdown();
-      sendNow(deadline);
+      sendNow(startedAt + host.settings.exitTimeoutMs * SHARE_OF_EXIT_TIMEOUT - spentMs);
     });
+    spentMs += now() - startedAt;
   }
 
-  keepLastAtExit(finish);
-
-  let guardsSignals = !isMainThread;
-  host.installed(() => void (guardsSignals = true));
-  return () => {
-    if (guardsSignals) return;
-    guardsSignals = true;
-    beforeFatalSignal(finish);
-  };
-}
-
-/** For the spans that the app's own exit listeners end. Node has no event for a listener that has been added. */
-function keepLastAtExit(last: () => void): void {
-  const emitter: NodeJS.EventEmitter = process;
-  const { on } = emitter;
-  function value(this: NodeJS.EventEmitter, ...args: Parameters<typeof on>): NodeJS.EventEmitter {
-    on.apply(this, args);
-    if (args[0] === 'exit') on.call(emitter.off('exit', last), 'exit', last);
-    return this;
+  // A listener would miss the spans that later ones end, and would not run after one that throws.
+  const { emit, reallyExit } = process as unknown as Record<'emit' | 'reallyExit', Method>;
+  function emitThenFinish(this: unknown, ...args: unknown[]): unknown {
+    try {
+      return emit.apply(this, args);
+    } finally {
+      if (args[0] === 'exit' && isGuarding) finish();
+    }
   }
-  emitter.on('exit', last);
-  host.installed(() => emitter.off('exit', last));
-  for (const method of ['on', 'addListener']) host.installed(replaceMethod(process, method, value));
+  // A listener that calls `process.exit()` comes here without ever returning.
+  function finishThenExit(this: unknown, code: unknown): unknown {
+    if (isGuarding) finish();
+    return reallyExit.call(this, code);
+  }
+
+  let isGuarding = true;
+  host.installed(() => void (isGuarding = false));
+  host.installed(replaceMethod(process, 'emit', emitThenFinish));
+  host.installed(replaceMethod(process, 'reallyExit', finishThenExit));
+  return finish;
 }

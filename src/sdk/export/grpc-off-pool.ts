@@ -1,7 +1,7 @@
 import dns from 'node:dns';
 import { Transform } from 'node:stream';
-import zlib from 'node:zlib';
 import { addressesOf } from './lookup.ts';
+import zlib from 'node:zlib';
 
 /**
  * grpc-js 1.14 resolves names and runs gzip on libuv's thread pool, and has no option for either.

@@ -1,12 +1,12 @@
 // OTLP over HTTP: https://opentelemetry.io/docs/specs/otlp/#otlphttp
 import { convertLegacyHttpOptions } from '@opentelemetry/otlp-exporter-base/node-http';
-import * as http from 'node:http';
-import * as https from 'node:https';
 import { gzipSync } from 'node:zlib';
 import { PRODUCT_NAME, PRODUCT_VERSION } from '../../support/product.ts';
 import { socketLookup } from './lookup.ts';
 import type { OtlpTarget, Signal } from './otlp-target.ts';
 import { NO_ANSWER, type Answer, type Transport } from './send-result.ts';
+import * as http from 'node:http';
+import * as https from 'node:https';
 
 interface Connection {
   readonly options: http.RequestOptions;

@@ -2,10 +2,10 @@ import { ValueType } from '@opentelemetry/api';
 import { millisToHrTime } from '@opentelemetry/core';
 import type { Resource } from '@opentelemetry/resources';
 import { AggregationTemporality, DataPointType, InstrumentType } from '@opentelemetry/sdk-metrics';
-import type { Instrument } from '../semconv/instruments.ts';
-import type { Labels } from '../semconv/labels.ts';
-import { PRODUCT_NAME, PRODUCT_VERSION } from '../support/product.ts';
-import type { Counts, MetricCounts } from './metric-counts.ts';
+import type { Instrument } from '../../semconv/instruments.ts';
+import type { Labels } from '../../semconv/labels.ts';
+import { PRODUCT_NAME, PRODUCT_VERSION } from '../../support/product.ts';
+import type { Counts, MetricCounts } from './counts.ts';
 import type * as Sdk from '@opentelemetry/sdk-metrics';
 
 interface Snapshot {

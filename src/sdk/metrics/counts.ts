@@ -1,7 +1,7 @@
 // The back end for our own SDK: samples are counted into buckets, and readers take the counts in bulk.
-import type { Instrument } from '../semconv/instruments.ts';
-import type { Labels } from '../semconv/labels.ts';
-import { Recorder, type Series } from '../semconv/recorder.ts';
+import { INSTRUMENTS, type Instrument } from '../../semconv/instruments.ts';
+import type { Labels } from '../../semconv/labels.ts';
+import { Recorder, type Series } from '../../semconv/recorder.ts';
 
 /** Running totals. For a sum, only `sum` matters, and for a gauge only `last`. */
 export class Counts implements Series {
@@ -17,7 +17,7 @@ export class Counts implements Series {
     this.buckets = Array.from({ length: bounds.length + 1 }, () => 0);
   }
 
-  record(value: number): void {
+  record(value: number, _threadId?: number): void {
     const { bounds } = this;
     let bucket = 0;
     while (bucket < bounds.length && value > bounds[bucket]!) bucket++;
@@ -27,6 +27,17 @@ export class Counts implements Series {
     this.last = value;
     if (value < this.min) this.min = value;
     if (value > this.max) this.max = value;
+  }
+}
+
+/** A gauge of the largest value that any thread has now. */
+class LargestOfThreads extends Counts {
+  private readonly byThread = new Map<number, number>();
+
+  override record(value: number, threadId = 0): void {
+    if (value > 0) this.byThread.set(threadId, value);
+    else this.byThread.delete(threadId);
+    super.record(Math.max(0, ...this.byThread.values()));
   }
 }
 
@@ -43,6 +54,6 @@ export class MetricCounts extends Recorder<Counts> {
   }
 
   protected override create(instrument: Instrument): Counts {
-    return new Counts(instrument.buckets);
+    return new (instrument === INSTRUMENTS.longestSilence ? LargestOfThreads : Counts)(instrument.buckets);
   }
 }

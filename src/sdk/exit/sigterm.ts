@@ -1,0 +1,44 @@
+import { isatty } from 'node:tty';
+import { isMainThread } from 'node:worker_threads';
+import { host } from '../../core/host.ts';
+import { guarded } from '../../support/log.ts';
+
+/**
+ * Gives a function to call at each request. From then on SIGTERM runs `lastWork` before it kills the process, unless
+ * the app has a handler. No other signal is taken, since Node puts off a signal with a listener until JavaScript yields.
+ */
+export function guardSigterm(lastWork: () => void): () => void {
+  // The kernel sends PID 1 no signal that it has no handler for, so there SIGTERM ends nothing.
+  if (!isMainThread || process.pid === 1) return () => {};
+  const emitter: NodeJS.EventEmitter = process;
+
+  function standDown(): void {
+    emitter.off('newListener', yieldToApp).off('SIGTERM', onSignal);
+  }
+
+  function yieldToApp(event: unknown): void {
+    if (event === 'SIGTERM') standDown();
+  }
+
+  /** Only a real signal comes with its number. An event that the app emits itself kills nothing. */
+  function onSignal(_name: string, number?: unknown): void {
+    if (typeof number !== 'number') return;
+    lastWork();
+    standDown();
+    guarded('resetting the terminal', leaveRawMode);
+    process.kill(process.pid, 'SIGTERM');
+  }
+
+  host.installed(standDown);
+  // Not as soon as the app's handler goes: one that removes itself and raises the signal again must die on that line.
+  return () => {
+    if (emitter.listenerCount('SIGTERM') > 0) return;
+    // Prepended, so that Node's own hook comes after and listens for the signal again on the app's behalf.
+    emitter.off('newListener', yieldToApp).on('SIGTERM', onSignal).prependListener('newListener', yieldToApp);
+  };
+}
+
+/** Node's own handler does this before it dies, and any listener discards that handler for good. */
+function leaveRawMode(): void {
+  if (isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
+}

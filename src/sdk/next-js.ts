@@ -1,0 +1,69 @@
+// Next.js traces itself as soon as any SDK exists, with URLs and error text that the app never asked to export.
+import type { Exception, SpanStatus, TimeInput } from '@opentelemetry/api';
+import type { ReadableSpan, Span, SpanProcessor } from '@opentelemetry/sdk-trace';
+import { releaseErrorMessage, releaseText } from '../capture/content.ts';
+import { describeFailure } from '../core/failure.ts';
+import { host } from '../core/host.ts';
+import { exceptionAttributes } from '../semconv/attributes.ts';
+import { SPAN_EVENT } from '../semconv/names.ts';
+import { replaceMethod, type Method } from '../support/methods.ts';
+
+const TRACER = 'next.js';
+const NEXT_FRAME = /[\\/]next[\\/]dist[\\/]/;
+/** Only Next.js records on this span, and partly from code that it bundles with the app's. */
+const ROOT_SPAN_TYPE = 'BaseServer.handleRequest';
+const MAX_URL_CHARS = 2048;
+
+export function nextJsScrubber(): SpanProcessor {
+  let isWatchingErrors = false;
+  return {
+    onStart(span) {
+      if (isWatchingErrors || span.instrumentationScope.name !== TRACER) return;
+      isWatchingErrors = true;
+      scrubErrorsFromNext(Object.getPrototypeOf(span));
+    },
+    onEnd: (span) => span.instrumentationScope.name === TRACER && scrubUrls(span),
+    forceFlush: async () => {},
+    shutdown: async () => {},
+  };
+}
+
+function scrubUrls(span: ReadableSpan): void {
+  const { attributes } = span;
+  const url = attributes['http.url'];
+  for (const key of ['http.target', 'http.url']) {
+    const text = attributes[key];
+    const released = typeof text === 'string' ? releaseText(text, MAX_URL_CHARS, host.settings.policy) : undefined;
+    if (released === undefined) delete attributes[key];
+    else attributes[key] = released;
+  }
+  // A fetch's span is named by its whole URL.
+  if (typeof url !== 'string' || !span.name.includes(url)) return;
+  const name = span.name.replace(url, () => String(attributes['http.url'] ?? attributes['net.peer.name'] ?? '')).trim();
+  Object.assign(span, { name });
+  attributes['next.span_name'] = name;
+}
+
+/** Next.js records on whichever span is active, as the app does. Only the caller tells the two apart. */
+function scrubErrorsFromNext(spans: Span): void {
+  const { recordException, setStatus } = spans;
+  function scrubbedException(this: Span, exception: Exception, time?: TimeInput): void {
+    if (!isFromNext(this, scrubbedException)) return recordException.call(this, exception, time);
+    this.addEvent(SPAN_EVENT.exception, exceptionAttributes(describeFailure(exception), host), time);
+  }
+  function scrubbedStatus(this: Span, status: SpanStatus): Span {
+    if (!status.message || !isFromNext(this, scrubbedStatus)) return setStatus.call(this, status);
+    return setStatus.call(this, { code: status.code, message: releaseErrorMessage(status, host.settings.policy) });
+  }
+  host.installed(replaceMethod(spans, 'recordException', scrubbedException));
+  host.installed(replaceMethod(spans, 'setStatus', scrubbedStatus));
+}
+
+function isFromNext(span: Span, called: Method): boolean {
+  if (span.attributes['next.span_type'] === ROOT_SPAN_TYPE) return true;
+  const caller = { stack: '' };
+  Error.captureStackTrace(caller, called);
+  const frame = String(caller.stack).split('\n')[1];
+  // Without a frame, as under `Error.stackTraceLimit = 0`, the text is not known to be the app's.
+  return frame === undefined || NEXT_FRAME.test(frame);
+}

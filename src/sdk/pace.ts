@@ -1,0 +1,39 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { host } from '../core/host.ts';
+import { now } from '../support/clock.ts';
+
+const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.created'];
+const EAGER_BURST = 10;
+const EAGER_INTERVAL_MS = 200;
+
+/**
+ * Whether the process is a server. One that is not gets no last word at a signal, and may block in its next
+ * statement, so its spans leave as they end, up to a few batches a second.
+ */
+export class Pace {
+  isServing = false;
+  private allowance = EAGER_BURST;
+  private reckonedAt = now();
+
+  constructor(onRequest: () => void) {
+    const noteRequest = (): void => {
+      this.isServing = true;
+      onRequest();
+    };
+    for (const channel of REQUEST_CHANNELS) {
+      subscribe(channel, noteRequest);
+      host.installed(() => unsubscribe(channel, noteRequest));
+    }
+  }
+
+  /** Uses up one of the batches that may leave without waiting. */
+  takeEagerTurn(): boolean {
+    if (this.isServing) return false;
+    const at = now();
+    this.allowance = Math.min(EAGER_BURST, this.allowance + (at - this.reckonedAt) / EAGER_INTERVAL_MS);
+    this.reckonedAt = at;
+    if (this.allowance < 1) return false;
+    this.allowance--;
+    return true;
+  }
+}

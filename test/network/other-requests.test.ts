@@ -51,3 +51,27 @@ test('other requests keep their objects as Node made them', async () => {
   );
   expect(run.result).toEqual([]);
 });
+
+test("an upload to a path like an LLM's is not held", async () => {
+  const run = await runApp(
+    async ({ require, url, heldBytes }) => {
+      const { Readable } = require('node:stream');
+      const target = `${url}/channels/1/messages`;
+      const held = [];
+      async function* upload() {
+        const before = await heldBytes();
+        for (let megabytes = 0; megabytes < 40; megabytes++) yield Buffer.alloc(2 ** 20, '-');
+        held.push((await heldBytes()) - before);
+      }
+      const request = Readable.from(upload(), { objectMode: false }).pipe(
+        require('node:http').request(target, { method: 'POST' }),
+      );
+      (await require('node:events').once(request, 'response'))[0].resume();
+      await (await require('undici').request(target, { method: 'POST', body: upload() })).body.text();
+      return held;
+    },
+    { answer: (_, response) => response.end(), nodeArgs: ['--expose-gc'] },
+  );
+  expect(run.result.map((bytes) => bytes < 20 * 2 ** 20)).toEqual([true, true]);
+  expect(run.spans).toEqual([]);
+});

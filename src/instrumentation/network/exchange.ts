@@ -9,7 +9,7 @@ import { startCall } from '../../core/start-call.ts';
 import { clientCallIn, findUnseen } from '../../core/unseen-calls.ts';
 import type { Undo } from '../../support/methods.ts';
 import type { Endpoint } from '../../wire/endpoints.ts';
-import { HeldBytes, parseFrame } from '../../wire/framing/frames.ts';
+import { HeldBytes, openingOf, parseFrame } from '../../wire/framing/frames.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
 import { fields } from '../../wire/json.ts';
 import type { HttpRequest } from '../../wire/routes/route.ts';
@@ -51,8 +51,16 @@ export class Exchange implements RequestWatcher {
     this.releaseResends = this.body && holdAwaitingResends(request.path, request.header);
   }
 
+  get wantsRequestBody(): boolean {
+    return this.body !== undefined;
+  }
+
   wrote(bytes: Buffer): void {
-    this.body?.add(bytes);
+    const { body } = this;
+    const isPlainStart = body?.size === 0 && this.request.header('content-encoding') === undefined;
+    // Every format's body is a JSON object. Anything else, such as a file sent to a chat app's `/messages`, is left alone.
+    if (isPlainStart && (openingOf(bytes) ?? '{') !== '{') this.recognise(true);
+    else body?.add(bytes);
   }
 
   bodyWritten(): void {

@@ -17,6 +17,7 @@ export function beforeCalling(holder: object, name: string, before: Method): voi
 
 /** For the arguments of `write` and `end`, of which the chunk and the encoding may each be left out. */
 export function noteWrite(watcher: RequestWatcher, isLast: boolean, [chunk, encoding]: unknown[]): void {
+  if (!watcher.wantsRequestBody) return;
   // The app may fill its buffer again once that has been sent.
   if (chunk instanceof Uint8Array) watcher.wrote?.(isLast ? toBuffer(chunk) : Buffer.from(chunk));
   else if (typeof chunk === 'string') watcher.wrote?.(toBuffer(chunk, encoding));

@@ -17,6 +17,8 @@ export interface OutgoingRequest {
 
 /** Is told what happens to one HTTP request. It can change none of it. */
 export interface RequestWatcher {
+  /** False once the rest of the request's body can tell nothing, so that it need not be copied. */
+  readonly wantsRequestBody?: boolean;
   wrote?(bytes: Buffer): void;
   /** All of the body has been written, though it may not have left yet. */
   bodyWritten?(): void;

@@ -108,7 +108,7 @@ function watchAborts(original: Method): Method {
 function watchRequestBody(original: Method): Method {
   return function (this: UndiciRequest, chunk) {
     const followed = this[WATCHER];
-    if (followed) guarded(FAULT_PLACE, () => followed.watcher.wrote?.(toBuffer(chunk)));
+    if (followed?.watcher.wantsRequestBody) guarded(FAULT_PLACE, () => followed.watcher.wrote?.(toBuffer(chunk)));
     return original.call(this, chunk);
   };
 }

@@ -27,6 +27,12 @@ export function parseFrame(payload: unknown): unknown {
   }
 }
 
+/** The first character that is not JSON's white space, if these bytes have one. */
+export function openingOf(bytes: Buffer): string | undefined {
+  const first = bytes.find((byte) => byte !== 0x20 && byte !== 0x0a && byte !== 0x0d && byte !== 0x09);
+  return first === undefined ? undefined : String.fromCharCode(first);
+}
+
 /** Collects bytes up to the limit, past which it holds none. */
 export class HeldBytes {
   size = 0;

@@ -1,4 +1,5 @@
 // Bodies that are compressed, framed in a rarer way, or very large.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { ENCODINGS } from '../support/compressing.ts';
@@ -108,6 +109,28 @@ test("Gemini's stream is read as a JSON array too", async () => {
   );
   expect([outcomes(run, 'array'), outcomes(run, 'cut')]).toEqual([STREAMED, ['truncated truncated']]);
   expect(run.calls.map(({ attributes }) => attributes['gen_ai.stream.chunk_count'])).toEqual([6, 3]);
+});
+
+test('white space before a stream that is sent as plain JSON is no part of it', async () => {
+  const frame = JSON.stringify({
+    choices: [{ delta: { content: 'a' }, finish_reason: 'stop' }],
+    usage: { prompt_tokens: 1, completion_tokens: 5 },
+  });
+  async function answer(_, response, body) {
+    response.writeHead(200, { 'content-type': 'application/json' });
+    if (body.includes('apart')) await sleep(50, response.write('\n '));
+    return response.end(`\r\n${frame}`);
+  }
+  const run = await runApp(
+    async ({ url }) => {
+      for (const model of ['together', 'apart']) {
+        const body = JSON.stringify({ model, messages: [], stream: true });
+        await (await fetch(`${url}/v1/chat/completions`, { method: 'POST', body })).text();
+      }
+    },
+    { answer },
+  );
+  expect([outcomes(run, 'together'), outcomes(run, 'apart')]).toEqual([STREAMED, STREAMED]);
 });
 
 test('[DONE] is a finish, though no finish reason came', async () => {

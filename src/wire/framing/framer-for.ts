@@ -1,5 +1,5 @@
 // Splits a response body into frames, however its bytes were split on the way.
-import type { Framer, FrameSink } from './frames.ts';
+import { openingOf, type Framer, type FrameSink } from './frames.ts';
 import { ServerSentEvents } from './server-sent-events.ts';
 import { JsonLines, WholeBody } from './whole-texts.ts';
 
@@ -11,7 +11,28 @@ export function framerFor(contentType: string, streamed: boolean, firstBytes: Bu
     return (require('./aws-events.ts') as typeof import('./aws-events.ts')).awsEvents(sink);
   if (!streamed) return new WholeBody(sink);
   if (/ndjson|jsonl/.test(contentType)) return new JsonLines(sink);
-  const opening = firstBytes.toString('latin1', 0, 1);
+  const opening = openingOf(firstBytes);
+  return opening === undefined ? new AfterWhiteSpace(sink) : framerOpenedBy(opening, sink);
+}
+
+function framerOpenedBy(opening: string, sink: FrameSink): Framer {
   if (opening !== '[' && opening !== '{') return new ServerSentEvents(sink);
   return (require('./json-values.ts') as typeof import('./json-values.ts')).jsonValues(opening === '[', sink);
+}
+
+/** A gateway may keep its connection alive with white space, which says nothing yet about the framing. */
+class AfterWhiteSpace implements Framer {
+  private framer?: Framer;
+
+  constructor(private readonly sink: FrameSink) {}
+
+  feed(bytes: Buffer): void {
+    const opening = this.framer ? undefined : openingOf(bytes);
+    if (opening !== undefined) this.framer = framerOpenedBy(opening, this.sink);
+    this.framer?.feed(bytes);
+  }
+
+  end(): void {
+    this.framer?.end();
+  }
 }

@@ -33,11 +33,19 @@ interface FailedTry {
   readonly location: string | undefined;
   readonly nextTry: number;
   readonly timer: NodeJS.Timeout;
-  /** How many requests under way may turn out to be the next try. */
-  holdCount: number;
+  readonly traceId: string | undefined;
+  /** The requests that were under way when its time ran out, and may turn out to be the next try. */
+  heldBy?: readonly UnrecognisedRequest[];
 }
 
-const awaiting = new Set<FailedTry>();
+interface UnrecognisedRequest {
+  readonly path: string;
+  readonly tryNumber: number;
+}
+
+/** By the number of their next try. In an outage there are thousands, which a new call must not have to go through. */
+const awaiting = new Map<number, Set<FailedTry>>();
+const underWay = new Set<UnrecognisedRequest>();
 
 /** Which try of a request this is, from 0, if its client says so: those made by Stainless and AWS do. */
 export function tryNumberOf(header: HeaderReader): number | undefined {
@@ -67,48 +75,66 @@ export function awaitResend(
   const timer = outsideApp(() => setTimeout(() => guarded(FAULT_PLACE, () => giveUp(failed)), waitMs).unref());
   const location = isRedirect ? URL.parse(responseHeader('location') ?? '', `http://host${path}`)?.pathname : undefined;
   const nextTry = (tryNumber ?? 0) + Number(!isRedirect);
-  const failed: FailedTry = { witness, bodySize, location, nextTry, timer, holdCount: 0 };
-  awaiting.add(failed);
+  const traceId = trace.getSpanContext(witness.call!.origin.context)?.traceId;
+  const failed: FailedTry = { witness, bodySize, location, nextTry, timer, traceId };
+  awaiting.set(nextTry, (awaiting.get(nextTry) ?? new Set<FailedTry>()).add(failed));
   return true;
 }
 
 function giveUp(failed: FailedTry): void {
   // A process that was blocked has kept the client from its next try too.
-  if (failed.holdCount > 0 || loop.lateByAt(now()) >= GRACE_MS / 2) failed.timer.refresh();
-  else if (awaiting.delete(failed)) failed.witness.settle();
+  if (loop.lateByAt(now()) >= GRACE_MS / 2) return void failed.timer.refresh();
+  // Only requests that began in time hold it, or steady traffic would for ever.
+  failed.heldBy ??= [...underWay].filter(
+    ({ path, tryNumber }) => failed.nextTry === tryNumber && leadsTo(failed, path),
+  );
+  if (failed.heldBy.some((request) => underWay.has(request))) failed.timer.refresh();
+  else if (stopAwaiting(failed)) failed.witness.settle();
+}
+
+function stopAwaiting(failed: FailedTry): boolean {
+  const tries = awaiting.get(failed.nextTry);
+  const wasAwaiting = tries?.delete(failed) === true;
+  if (tries?.size === 0) awaiting.delete(failed.nextTry);
+  return wasAwaiting;
 }
 
 /** A request is recognised only once it has connected and sent its body. Until then, the tries that it may follow stay open. */
 export function holdAwaitingResends(path: string, header: HeaderReader): Undo | undefined {
   if (awaiting.size === 0) return undefined;
-  const held = [...awaiting].filter((failed) => mayFollow(failed, path, header));
-  for (const failed of held) failed.holdCount++;
-  return () => held.forEach((failed) => failed.holdCount--);
+  const request = { path, tryNumber: tryNumberOf(header) ?? 0 };
+  if (!awaiting.has(request.tryNumber)) return undefined;
+  underWay.add(request);
+  return () => void underWay.delete(request);
 }
 
-function mayFollow({ nextTry, location }: FailedTry, path: string, header: HeaderReader): boolean {
-  return nextTry === (tryNumberOf(header) ?? 0) && (location ?? path) === path;
+function leadsTo({ location }: FailedTry, path: string): boolean {
+  return (location ?? path) === path;
 }
 
 /** The call that this request is the next try of. Identical requests in one trace may be taken for each other, which changes no count. */
 export function takeAwaitingResend(request: CallRequest, sent: SentRequest, context: Context): Call | undefined {
-  const tries = [...awaiting].filter((failed) => isNextTry(failed, request, sent));
   const traceId = trace.getSpanContext(context)?.traceId;
-  const failed =
-    tries.find(({ witness }) => trace.getSpanContext(witness.call!.origin.context)?.traceId === traceId) ?? tries[0];
-  if (!failed) return undefined;
-  clearTimeout(failed.timer);
-  awaiting.delete(failed);
-  return failed.witness.call;
+  let found: FailedTry | undefined;
+  for (const failed of awaiting.get(tryNumberOf(sent.header) ?? 0) ?? []) {
+    const isInTrace = failed.traceId === traceId;
+    if ((found && !isInTrace) || !isNextTry(failed, request, sent)) continue;
+    found = failed;
+    if (isInTrace) break;
+  }
+  if (!found) return undefined;
+  clearTimeout(found.timer);
+  stopAwaiting(found);
+  return found.witness.call;
 }
 
-function isNextTry(failed: FailedTry, request: CallRequest, { path, bodySize, header }: SentRequest): boolean {
+function isNextTry(failed: FailedTry, request: CallRequest, { path, bodySize }: SentRequest): boolean {
   const { ending, request: earlier } = failed.witness.call!;
-  if (ending || !mayFollow(failed, path, header) || earlier.method !== request.method) return false;
+  if (ending || !leadsTo(failed, path) || earlier.method !== request.method) return false;
   return failed.bodySize === 0 || bodySize === 0 || (failed.bodySize === bodySize && earlier.model === request.model);
 }
 
 /** For a process that may be frozen next: what has failed so far is reported now. */
 export function stopAwaitingResends(): void {
-  for (const { witness } of awaiting) guarded(FAULT_PLACE, () => witness.settle());
+  for (const tries of awaiting.values()) for (const { witness } of tries) guarded(FAULT_PLACE, () => witness.settle());
 }

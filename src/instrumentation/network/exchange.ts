@@ -38,6 +38,7 @@ export class Exchange implements RequestWatcher {
   private decompressor?: Decompressor;
   private refusal?: { readonly status: number; readonly body: HeldBytes; readonly mayBeResent: boolean };
   private isReading = false;
+  private lastActiveAt = 0;
 
   constructor(
     private readonly endpoint: Endpoint,
@@ -80,6 +81,7 @@ export class Exchange implements RequestWatcher {
     this.recognise(false);
     if (!witness.call) return;
     witness.headersCame(header, at);
+    this.lastActiveAt = at;
     if (status >= 300) {
       const mayBeResent = this.awaitResend(status, header);
       this.refusal = { status, body: new HeldBytes(), mayBeResent };
@@ -91,6 +93,7 @@ export class Exchange implements RequestWatcher {
   }
 
   read(received: Buffer, at: number): void {
+    this.lastActiveAt = at;
     if (!this.isReading) return;
     const bytes = this.decompressor ? this.decompressor.inflate(received) : received;
     this.isReading = bytes !== undefined && (this.refusal?.body.size ?? 0) < MAX_ERROR_BODY_BYTES;
@@ -101,6 +104,7 @@ export class Exchange implements RequestWatcher {
   }
 
   paused(at: number): void {
+    this.lastActiveAt = at;
     this.witness.paused(at);
     if (this.refusal) this.concludeRefusal();
   }
@@ -132,7 +136,8 @@ export class Exchange implements RequestWatcher {
     const ending = hasTimedOut ? TIMED_OUT : isBeforeResponse && given === CONSUMER_CLOSED ? SIGNALLED : given;
     const isAborted = ending.termination === 'aborted';
     const mayBeResent = isBeforeResponse && !isAborted && this.awaitResend(undefined, () => undefined);
-    witness.stopped({ kind: isAborted ? 'interrupted' : 'threw', ending }, at, mayBeResent);
+    const endedAt = ending === ABANDONED ? this.lastActiveAt : at;
+    witness.stopped({ kind: isAborted ? 'interrupted' : 'threw', ending }, endedAt, mayBeResent);
   }
 
   private get sentRequest(): SentRequest {

@@ -1,5 +1,6 @@
 // `fetch`, and every copy of undici. Its channels announce a request. They do not show backpressure or who aborted,
 // nor any bytes before Node 24, so a few methods of its `Request` class are wrapped once an LLM request is seen.
+import { ABANDONED } from '../../core/ending.ts';
 import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
 import { host } from '../../core/host.ts';
 import { now } from '../../support/clock.ts';
@@ -11,6 +12,8 @@ import { FAULT_PLACE, lazyReader, listenTo, toBuffer, type RequestWatcher } from
 import { watchRequest } from './watch-request.ts';
 
 const WATCHER = Symbol('streamscope.watcher');
+/** The reason with which `fetch` cancels a body that nobody can read any more. */
+const COLLECTED = 'Response object has been garbage collected';
 
 interface UndiciRequest {
   readonly method: string;
@@ -81,7 +84,8 @@ function followRequests(): void {
   });
   on('undici:request:trailers', ({ watcher }) => watcher.ended(now()));
   on('undici:request:error', ({ watcher, isAborted }, { error }) => {
-    watcher.failed?.(isAborted ? endingOfAbort(error) : endingOfConnectionError(error), now());
+    if (error === COLLECTED) watcher.failed?.(ABANDONED, now());
+    else watcher.failed?.(isAborted ? endingOfAbort(error) : endingOfConnectionError(error), now());
   });
 }
 

@@ -2,8 +2,9 @@
 import { createServer, request as httpRequest } from 'node:http';
 import { connect as connectTcp } from 'node:net';
 import { pipeline } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { listen } from '../support/run-app.ts';
+import { listen, runApp } from '../support/run-app.ts';
 import { outcomes, runUnnoticed, SEES_HTTP2, STREAMED, WHOLE } from './support.ts';
 
 const scripts = { left: { fault: 'hang' } };
@@ -110,4 +111,21 @@ test.for([
     ['undici', 'patched', 'agent', 'axios'].map((name) => ({ name: `chat ${name}`, attributes })),
   );
   expect(proxy.methods).toContain(method);
+});
+
+test("a wait for a pool's one connection is not the provider's", async () => {
+  const run = await runApp(
+    async ({ connect, require, read }) => {
+      const dispatcher = new (require('undici').Agent)({ connections: 1 });
+      const agent = new (require('node:http').Agent)({ keepAlive: true, maxSockets: 1 });
+      const clients = [
+        await connect('http', { transport: 'undici.request', module: 'undici', settings: { dispatcher } }),
+        await connect('http', { transport: 'node:http', settings: { agent } }),
+      ];
+      await Promise.all(clients.flatMap(({ stream }) => [read(stream('slow')), read(stream('queued'))]));
+    },
+    { answer: (_request, _response, body) => body.includes('slow') && sleep(1500, false) },
+  );
+  const attributes = { 'gen_ai.stream.bottleneck': 'connect', 'gen_ai.stream.end_reason': 'finished' };
+  expect(run.callsTo('queued')).toMatchObject([{ attributes }, { attributes }]);
 });

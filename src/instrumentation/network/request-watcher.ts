@@ -22,7 +22,7 @@ export interface RequestWatcher {
   wrote?(bytes: Buffer): void;
   /** All of the body has been written, though it may not have left yet. */
   bodyWritten?(): void;
-  /** A connection that was set up for this request is ready. */
+  /** A connection that was set up for this request, or that it was queued for, is ready. */
   connected?(at: number): void;
   sent?(at: number): void;
   headersCame(status: number, header: HeaderReader, at: number): void;

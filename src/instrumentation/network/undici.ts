@@ -2,6 +2,7 @@
 // nor any bytes before Node 24, so a few methods of its `Request` class are wrapped once an LLM request is seen.
 import { ABANDONED } from '../../core/ending.ts';
 import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
+import { loop } from '../../core/heartbeat.ts';
 import { host } from '../../core/host.ts';
 import { now } from '../../support/clock.ts';
 import { guarded, logFault } from '../../support/log.ts';
@@ -14,6 +15,8 @@ import { watchRequest } from './watch-request.ts';
 const WATCHER = Symbol('streamscope.watcher');
 /** The reason with which `fetch` cancels a body that nobody can read any more. */
 const COLLECTED = 'Response object has been garbage collected';
+/** A request that waits this long for a connection, with the process free, was queued behind another. */
+const QUEUED_MS = 50;
 
 interface UndiciRequest {
   readonly method: string;
@@ -28,6 +31,7 @@ interface UndiciRequest {
 interface Followed {
   readonly watcher: RequestWatcher;
   readonly startedAt: number;
+  readonly loopDelayAtStartMs: number;
   isPaused: boolean;
   isAborted: boolean;
 }
@@ -53,7 +57,14 @@ export function watchUndici(): Undo {
     wrapped.add(prototype);
     if (!isFollowing) followRequests();
     isFollowing = true;
-    request[WATCHER] = { watcher, startedAt: now(), isPaused: false, isAborted: false };
+    const startedAt = now();
+    request[WATCHER] = {
+      watcher,
+      startedAt,
+      loopDelayAtStartMs: loop.delayAt(startedAt),
+      isPaused: false,
+      isAborted: false,
+    };
     // A body that is there already names the model even if the connection is refused. That of `fetch` never is.
     if (!Buffer.isBuffer(body)) return;
     watcher.wrote?.(body);
@@ -71,8 +82,10 @@ function followRequests(): void {
     );
 
   host.installed(listenTo('undici:client:connected', ({ socket }: Message) => void connectedAt.set(socket, now())));
-  on('undici:client:sendHeaders', ({ watcher, startedAt }, { socket }) => {
-    const at = connectedAt.get(socket) ?? -Infinity;
+  on('undici:client:sendHeaders', ({ watcher, startedAt, loopDelayAtStartMs }, { socket }) => {
+    const sentAt = now();
+    const waitedMs = sentAt - startedAt - (loop.delayAt(sentAt) - loopDelayAtStartMs);
+    const at = waitedMs >= QUEUED_MS ? sentAt : (connectedAt.get(socket) ?? -Infinity);
     if (at >= startedAt) watcher.connected?.(at);
   });
   on('undici:request:bodySent', ({ watcher }) => {

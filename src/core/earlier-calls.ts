@@ -8,7 +8,7 @@ import type { Call } from './call.ts';
 
 const MAX_REMEMBERED = 1024;
 const REMEMBERED_MS = 5000;
-/** A call that ended longer ago than this before the stream was handed over needs its content as proof. */
+/** A call that ended longer ago than this before the stream was handed over needs its content or its exact model as proof. */
 const FRESH_MS = 1000;
 
 /** Direct streams that only the socket has seen, oldest first. */
@@ -52,7 +52,12 @@ export class EarlierCalls {
     const isLikely = ({ endedAt, request }: Call): boolean =>
       !(endedAt < this.handedOverAt - FRESH_MS) &&
       (text === '' ? this.mayName(request.model) : request.model === this.model);
-    return calls.findLast(hasSameId) ?? calls.findLast(hasSameText) ?? calls.findLast(isLikely);
+    // Chunks that show no text, such as a response's bytes, can neither prove nor disprove it.
+    const isNamed = ({ request }: Call): boolean =>
+      text === '' && this.model !== undefined && request.model === this.model;
+    return (
+      calls.findLast(hasSameId) ?? calls.findLast(hasSameText) ?? calls.findLast(isNamed) ?? calls.findLast(isLikely)
+    );
   }
 
   /** An app may name its model more loosely than the request does, or not at all. */

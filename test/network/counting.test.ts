@@ -7,7 +7,7 @@ describe('observeStream over a client that no patch sees', () => {
   const MANY = 8;
   let run;
 
-  async function app({ connect, load, read, release, until, input }) {
+  async function app({ connect, load, read, release, sleep, until, input }) {
     const { observeStream, addSink } = await load('streamscope');
     const { stream, post, textOf } = await connect('http');
     let completed = 0;
@@ -29,6 +29,9 @@ describe('observeStream over a client that no patch sees', () => {
     await observe('before', await stream('before'), { format, model: 'before' });
     await observe('before-texts', texts(await stream('before-texts')));
     await observe('bytes', await post({ model: 'bytes', stream: true }));
+    const lateBytes = await post({ model: 'late-bytes', stream: true });
+    await sleep(1200);
+    await observe('late-bytes', lateBytes, { model: 'late-bytes' });
     const count = completed;
     const finished = await stream('finished');
     await until(() => completed > count);
@@ -58,7 +61,7 @@ describe('observeStream over a client that no patch sees', () => {
 
   const operationOf = (name) => run.operations.find(({ attributes }) => attributes['gen_ai.task_type'] === name);
 
-  test.each(['lazy', 'lazy-texts', 'before', 'before-texts', 'bytes', 'finished'])(
+  test.each(['lazy', 'lazy-texts', 'before', 'before-texts', 'bytes', 'late-bytes', 'finished'])(
     'a stream that is %s counts once',
     (name) => {
       expect(outcomes(run, name)).toEqual(STREAMED);

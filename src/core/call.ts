@@ -280,7 +280,7 @@ export class Call extends Work {
   }
 
   checkSilence(): void {
-    if (this.ending || this.isDelegated || !this.request.streamed) return;
+    if (this.ending || this.isDelegated || !this.request.streamed || this.socket?.isUnsent) return;
     this.response.measureSilence(now(), this.socket);
     host.announce('silenceMeasured', this);
     if (this.response.takeStall(this.settings.stallAfterMs)) host.announce('streamStalled', this);

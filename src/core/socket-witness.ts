@@ -26,6 +26,7 @@ export class SocketWitness implements Witness, FrameSink {
   private stoppedHeardAt = NaN;
   private connectedAt?: number;
   private loopDelayWhenSentMs?: number;
+  private unsentMs?: number;
   private headersAt?: number;
   private contentType = '';
   private isCompressed = false;
@@ -51,6 +52,11 @@ export class SocketWitness implements Witness, FrameSink {
   /** True if a response came to its end, so that no further try is due. */
   get wasServed(): boolean {
     return this.stop?.kind === 'drained' || this.stop?.kind === 'known';
+  }
+
+  /** True while the request has yet to reach the provider, which so owes nothing. */
+  get isUnsent(): boolean {
+    return this.loopDelayWhenSentMs === undefined && !this.hasHeaders;
   }
 
   get hasHeaders(): boolean {
@@ -82,6 +88,9 @@ export class SocketWitness implements Witness, FrameSink {
 
   sent(at: number): void {
     this.loopDelayWhenSentMs = loop.delayAt(at);
+    if (this.hasHeaders) return;
+    this.unsentMs = at - this.startedAt - (this.loopDelayWhenSentMs - this.loopDelayAtStartMs);
+    if (this.call?.socket === this) this.call.response.tried(this.clock.heardAt(at));
   }
 
   headersCame(header: HeaderReader, at: number): void {
@@ -190,12 +199,12 @@ export class SocketWitness implements Witness, FrameSink {
 
   setUp(callStartedAt: number, isRetry: boolean): SetUp {
     const { startedAt, headersAt = NaN, loopDelayWhenSentMs } = this;
-    const neverConnected = loopDelayWhenSentMs === undefined && Number.isNaN(headersAt);
     return {
       retryMs: isRetry ? between(callStartedAt, startedAt) : undefined,
-      connectMs: between(startedAt, this.connectedAt ?? (neverConnected ? this.stoppedAt : NaN)),
+      connectMs: between(startedAt, this.connectedAt ?? (this.isUnsent ? this.stoppedAt : NaN)),
       headersMs: between(callStartedAt, headersAt),
       loopDelayWhenSentMs,
+      unsentMs: this.unsentMs,
     };
   }
 

@@ -32,7 +32,12 @@ export interface SetUp {
   readonly headersMs?: number;
   /** The loop's delay, counted as `LoopMeter` does, when the request had gone out. */
   readonly loopDelayWhenSentMs?: number;
+  /** From the last try's start until it had gone out, less that delay. */
+  readonly unsentMs?: number;
 }
+
+/** Longer than an ordinary handshake. Past this, a request was waiting for a pool or for its own body. */
+const MAX_ORDINARY_SENDING_MS = 250;
 
 /** Times one stream's chunks. It reads no clock: each event brings its own time. */
 export class StreamMeter {
@@ -87,9 +92,10 @@ export class StreamMeter {
     pulls.stop(at);
     const percentiles = this.gaps.percentiles();
     const isBound = pulls.isConsumerBound(readsAhead);
-    const { loopDelayWhenSentMs = this.loopDelayAtStartMs, connectMs = 0, retryMs = 0 } = setUp;
+    const { loopDelayWhenSentMs = this.loopDelayAtStartMs, connectMs = 0, retryMs = 0, unsentMs = 0 } = setUp;
     const delayBeforeSendingMs = Math.max(0, loopDelayWhenSentMs - this.loopDelayAtStartMs);
-    const provider = this.arrivals.figures(this.wasDelayedBeforeOutput ? undefined : startedAt + delayBeforeSendingMs);
+    const sentAt = startedAt + delayBeforeSendingMs + (unsentMs > MAX_ORDINARY_SENDING_MS ? unsentMs : 0);
+    const provider = this.arrivals.figures(this.wasDelayedBeforeOutput ? undefined : sentAt);
     return {
       firstChunkMs: between(startedAt, this.firstChunkAt),
       ttftMs: between(startedAt, this.firstOutputAt),
@@ -105,7 +111,7 @@ export class StreamMeter {
       localDelayMs: roundToMicrosecond(pulls.localDelayMs),
       setUp,
       bottleneck: bottleneckOf(at - startedAt, {
-        connect: Math.max(0, connectMs - delayBeforeSendingMs),
+        connect: Math.max(unsentMs, connectMs - delayBeforeSendingMs),
         retries: Math.max(0, retryMs - Math.max(0, delayBeforeSendingMs - connectMs)),
         event_loop: pulls.localDelayMs,
         consumer: pulls.consumersShareMs,

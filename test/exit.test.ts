@@ -40,7 +40,9 @@ async function endingApp({ connect, read, require, input: { way, serves } }) {
       send('TERM');
     },
     async 'handler removed'() {
-      process.on('SIGTERM', console.log).off('SIGTERM', console.log);
+      process.on('SIGTERM', console.log);
+      await visit();
+      process.off('SIGTERM', console.log);
       await visit();
       process.emit('SIGTERM', 'SIGTERM');
       send('TERM');
@@ -115,6 +117,14 @@ test("a script's finished call leaves with its metrics while the script is block
   expect([run.exit, reasonsOf(run), run.sum('gen_ai.stream.ended')]).toEqual(['SIGKILL', { done: 'finished' }, 1]);
 });
 
+test('a SIGTERM that was put off reaches a handler that the app adds in the same turn', async () => {
+  const app = `const server = require('http').createServer(() => {
+    require('child_process').execSync('kill ' + process.pid);
+    process.on('SIGTERM', () => process.exit(7));
+  }).listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port))`;
+  expect((await runNode(() => ['--require', 'streamscope/register', '-e', app], { timeout: 20_000 })).exit).toBe(7);
+});
+
 const AS_PID_1 = ['--pid', '--fork', '--kill-child'];
 test.runIf(spawnSync('unshare', [...AS_PID_1, 'true']).status === 0)('as PID 1, SIGTERM ends no stream', async () => {
   const app = `const server = require('http').createServer(async (_, response) => {
@@ -153,6 +163,21 @@ test("a graceful shutdown that lets its stream finish is not cut short, and the 
   expect(reasonsOf(run)).toEqual({ paced: 'finished' });
   expect([run.sum('app.jobs'), run.spans.map(({ name }) => name).toSorted()]).toEqual([2, ['chat paced', 'lifetime']]);
   expect(run.exports.find(({ url }) => url.endsWith('/logs')).body).toContain('a log record');
+});
+
+test.for(['natural', 'exit'])('a library that undoes our patches of process loses nothing (%s)', async (input) => {
+  const run = await runApp(
+    async ({ require, connect, read, input: way }) => {
+      const { emit, reallyExit } = process;
+      require('streamscope').start();
+      // As signal-exit does when its last handler is removed.
+      Object.assign(process, { emit, reallyExit });
+      await read((await connect('openai')).stream('done'));
+      if (way === 'exit') process.exit(0);
+    },
+    { input, preload: [], format: 'cjs', env: { OTEL_BSP_SCHEDULE_DELAY: '60000' } },
+  );
+  expect([reasonsOf(run), run.sum('gen_ai.stream.ended')]).toEqual([{ done: 'finished' }, 1]);
 });
 
 describe("the app's own", () => {

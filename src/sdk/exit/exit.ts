@@ -25,11 +25,16 @@ export function guardExit(sendNow: (deadline: number) => void): () => void {
   // A listener would miss the spans that later ones end, and would not run after one that throws.
   const { emit, reallyExit } = process as unknown as Record<'emit' | 'reallyExit', Method>;
   function emitThenFinish(this: unknown, ...args: unknown[]): unknown {
+    isEmittingExit ||= args[0] === 'exit';
     try {
       return emit.apply(this, args);
     } finally {
       if (args[0] === 'exit' && isGuarding) finish();
     }
+  }
+  // signal-exit puts back the methods that it saw when it was loaded, which may have been before `start()`.
+  function finishIfBypassed(): void {
+    if (!isEmittingExit) finish();
   }
   // A listener that calls `process.exit()` comes here without ever returning.
   function finishThenExit(this: unknown, code: unknown): unknown {
@@ -38,7 +43,9 @@ export function guardExit(sendNow: (deadline: number) => void): () => void {
   }
 
   let isGuarding = true;
-  host.installed(() => void (isGuarding = false));
+  let isEmittingExit = false;
+  process.on('exit', finishIfBypassed);
+  host.installed(() => void ((isGuarding = false), process.off('exit', finishIfBypassed)));
   host.installed(replaceMethod(process, 'emit', emitThenFinish));
   host.installed(replaceMethod(process, 'reallyExit', finishThenExit));
   return finish;

@@ -16,8 +16,9 @@ export function guardSigterm(lastWork: () => void): () => void {
     emitter.off('newListener', yieldToApp).off('SIGTERM', onSignal);
   }
 
+  /** Once the app's listener is in. With none for a moment, Node would forget a signal that it has put off. */
   function yieldToApp(event: unknown): void {
-    if (event === 'SIGTERM') standDown();
+    if (event === 'SIGTERM') queueMicrotask(() => emitter.listenerCount('SIGTERM') > 1 && standDown());
   }
 
   /** Only a real signal comes with its number. An event that the app emits itself kills nothing. */
@@ -33,8 +34,7 @@ export function guardSigterm(lastWork: () => void): () => void {
   // Not as soon as the app's handler goes: one that removes itself and raises the signal again must die on that line.
   return () => {
     if (emitter.listenerCount('SIGTERM') > 0) return;
-    // Prepended, so that Node's own hook comes after and listens for the signal again on the app's behalf.
-    emitter.off('newListener', yieldToApp).on('SIGTERM', onSignal).prependListener('newListener', yieldToApp);
+    emitter.off('newListener', yieldToApp).on('SIGTERM', onSignal).on('newListener', yieldToApp);
   };
 }
 

@@ -165,3 +165,25 @@ describe.concurrent('a served request', () => {
     expect(run.spans.map(({ name }) => name)).toEqual(['chat ask']);
   });
 });
+
+test.for([
+  ['none', ['GET', 'middleware GET', 'RSC GET /users/[id]']],
+  ['full', [`GET /${CANARY}?q=1`, `middleware GET /${CANARY}`, 'RSC GET /users/[id]']],
+])('spans as Next.js 14 and 15 name them have no more of the URL than content %s allows', async ([content, names]) => {
+  const run = await runApp(
+    async ({ require, CANARY: secret }) => {
+      const tracer = require('@opentelemetry/api').trace.getTracer('next.js');
+      for (const [name, route] of [
+        [`GET /${secret}?q=1`],
+        [`middleware GET /${secret}`],
+        ['RSC GET /users/[id]', '/users/[id]'],
+      ]) {
+        const attributes = { 'next.span_name': name, 'http.target': `/${secret}`, 'next.route': route };
+        tracer.startSpan(name, { attributes }).end();
+      }
+    },
+    { format: 'cjs', env: { STREAMSCOPE_CONTENT: content } },
+  );
+  expect(run.spans.map(({ name }) => name).toSorted()).toEqual(names.toSorted());
+  expect(run.spans.filter(({ name, attributes }) => attributes['next.span_name'] !== name)).toEqual([]);
+});

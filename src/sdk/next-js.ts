@@ -12,6 +12,7 @@ const TRACER = 'next.js';
 const NEXT_FRAME = /[\\/]next[\\/]dist[\\/]/;
 /** Only Next.js records on this span, and partly from code that it bundles with the app's. */
 const ROOT_SPAN_TYPE = 'BaseServer.handleRequest';
+const TARGET_IN_NAME = / ((?:\/|https?:).*)$/;
 const MAX_URL_CHARS = 2048;
 
 export function nextJsScrubber(): SpanProcessor {
@@ -31,6 +32,7 @@ export function nextJsScrubber(): SpanProcessor {
 function scrubUrls(span: ReadableSpan): void {
   const { attributes } = span;
   const url = attributes['http.url'];
+  if ('http.target' in attributes) scrubTargetInName(span);
   for (const key of ['http.target', 'http.url']) {
     const text = attributes[key];
     const released = typeof text === 'string' ? releaseText(text, MAX_URL_CHARS, host.settings.policy) : undefined;
@@ -42,6 +44,20 @@ function scrubUrls(span: ReadableSpan): void {
   const name = span.name.replace(url, () => String(attributes['http.url'] ?? attributes['net.peer.name'] ?? '')).trim();
   Object.assign(span, { name });
   attributes['next.span_name'] = name;
+}
+
+/** Before version 16, a middleware's span is named by the raw path, and a request that found no route by its query too. */
+function scrubTargetInName(span: ReadableSpan): void {
+  const { attributes } = span;
+  const scrub = (name: string): string =>
+    name.replace(TARGET_IN_NAME, (whole, target: string) => {
+      if (target === attributes['next.route']) return whole;
+      const released = releaseText(target, MAX_URL_CHARS, host.settings.policy);
+      return released === undefined ? '' : ` ${released}`;
+    });
+  Object.assign(span, { name: scrub(span.name) });
+  const copy = attributes['next.span_name'];
+  if (typeof copy === 'string') attributes['next.span_name'] = scrub(copy);
 }
 
 /** Next.js records on whichever span is active, as the app does. Only the caller tells the two apart. */

@@ -1,4 +1,5 @@
 // Worker threads, child processes and fake clocks.
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT, runApp, runNode } from './support/run-app.ts';
@@ -74,6 +75,23 @@ test.for([
   expect(run.points('gen_ai.stream.active').map(({ sum }) => sum)).toEqual([0]);
 });
 
+test('a worker that is terminated without its listeners is written off when the next one starts', async () => {
+  const run = await runApp(
+    async ({ require, input, url }) => {
+      const { Worker } = require('node:worker_threads');
+      process.env.BASE = `${url}/v1`;
+      const worker = new Worker(input, { eval: true });
+      await require('node:events').once(worker, 'message');
+      await worker.removeAllListeners().terminate();
+      void new Worker('', { eval: true });
+      await require('streamscope').flush();
+      process.kill(process.pid, 'SIGKILL');
+    },
+    { input: HANG, format: 'cjs', mayFail: true },
+  );
+  expect(run.points('gen_ai.stream.active').map(({ sum }) => sum)).toEqual([0]);
+});
+
 test('a worker that is a service of its own keeps its own metrics', async () => {
   const run = await runApp(
     async ({ require, input, url }) => {
@@ -88,6 +106,45 @@ test('a worker that is a service of its own keeps its own metrics', async () => 
   expect(run.count(DURATION)).toBe(1);
   expect(run.exports.filter(({ body }) => !body.includes('"helper"'))).toEqual([]);
 });
+
+test('a sleeping worker is not sent what the others hand over', async () => {
+  const listener = `const threads = require('node:worker_threads');
+    const channel = new BroadcastChannel(threads.getEnvironmentData('streamscope.relay').channelName);
+    threads.parentPort.postMessage(0);
+    Atomics.wait(threads.workerData, 0, 0);
+    threads.parentPort.postMessage(threads.receiveMessageOnPort(channel) !== undefined);
+    channel.close();`;
+  const run = await runApp(
+    async ({ require, input, url }) => {
+      const { Worker } = require('node:worker_threads');
+      const { once } = require('node:events');
+      process.env.BASE = `${url}/v1`;
+      const alarm = new Int32Array(new SharedArrayBuffer(4));
+      const sleeper = new Worker(input.listener, { eval: true, workerData: alarm });
+      await Promise.all([once(sleeper, 'message'), once(new Worker(input.call, { eval: true }), 'exit')]);
+      Atomics.store(alarm, 0, 1);
+      Atomics.notify(alarm, 0);
+      return (await once(sleeper, 'message'))[0];
+    },
+    { input: { listener, call: CALL }, format: 'cjs' },
+  );
+  expect([run.result, run.count(DURATION)]).toEqual([false, 1]);
+});
+
+test.for([[['-r', 'streamscope/register']], [[], '--require streamscope/register']])(
+  'a worker that starts after process.chdir() finds the preload (%j, NODE_OPTIONS %s)',
+  async ([flags, NODE_OPTIONS]) => {
+    const cwd = scratchDirectory({
+      'worker.cjs': `fetch(process.argv[2] + '/v1/chat/completions', { method: 'POST', body: '{"model":"a","messages":[]}' }).then((response) => response.text());`,
+      'app.cjs': `process.chdir('..');
+        new (require('node:worker_threads').Worker)(__dirname + '/worker.cjs', { argv: [process.argv[2]] });`,
+    });
+    mkdirSync(join(cwd, 'node_modules'));
+    symlinkSync(ROOT, join(cwd, 'node_modules/streamscope'));
+    const run = await runNode((url) => [...flags, 'app.cjs', url], { cwd, env: { NODE_OPTIONS } });
+    expect([run.stderr, run.calls.length]).toEqual(['', 1]);
+  },
+);
 
 test('each cluster worker delivers as an instance of its own', async () => {
   const run = await runApp(

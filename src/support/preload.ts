@@ -1,7 +1,10 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { delimiter, dirname, join, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isMainThread, parentPort } from 'node:worker_threads';
 import { guarded } from './log.ts';
+import { replaceMethod } from './methods.ts';
 import type * as Streamscope from '../index.ts';
 
 const PRELOAD_NAME = /^streamscope\/(register|instrument)$/;
@@ -18,6 +21,8 @@ export function preload(begin: (streamscope: typeof Streamscope) => unknown): vo
 /** A child process inherits the preload's name, and dies if it cannot resolve that from its own directory. */
 function pinForChildren(): void {
   const { execArgv, env } = process;
+  const options = [...execArgv, env.NODE_OPTIONS ?? ''].join(' ');
+  if (isMainThread && options.search(PRELOAD_OPTION) >= 0) keepFindableByWorkers();
   for (const [index, argument] of execArgv.entries()) {
     const [flag, name] = argument.includes('=') ? argument.split('=') : [execArgv[index - 1], argument];
     if (!['-r', '--require', '--import'].includes(flag!) || !PRELOAD_NAME.test(name!)) continue;
@@ -28,6 +33,25 @@ function pinForChildren(): void {
     PRELOAD_OPTION,
     (_option, flag: string, _quote, name: string) => `${flag} ${JSON.stringify(locate(flag, name))}`,
   );
+}
+
+/**
+ * A worker thread inherits Node's own copy of the options, which cannot be rewritten, and resolves the name from the
+ * current directory. So once the app has left the directories that can see the package, `NODE_PATH` leads to it.
+ */
+function keepFindableByWorkers(): void {
+  const { chdir, env } = process;
+  const searched = createRequire(join(process.cwd(), sep)).resolve.paths('streamscope') ?? [];
+  function leaveTrail(): void {
+    const modules = searched.find((directory) => existsSync(join(directory, 'streamscope')));
+    if (!modules || join(process.cwd(), sep).startsWith(join(dirname(modules), sep))) return;
+    const paths = env.NODE_PATH ? env.NODE_PATH.split(delimiter) : [];
+    if (!paths.includes(modules)) env.NODE_PATH = [...paths, modules].join(delimiter);
+  }
+  replaceMethod(process, 'chdir', (directory: string) => {
+    chdir.call(process, directory);
+    guarded('passing on the preload', leaveTrail);
+  });
 }
 
 function locate(flag: string, name: string): string {

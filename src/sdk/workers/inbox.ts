@@ -6,11 +6,11 @@ import { now } from '../../support/clock.ts';
 import type { Post } from '../export/parcels.ts';
 import type { Counts, MetricCounts } from '../metrics/counts.ts';
 import {
-  CHANNEL,
   openChannel,
   settingsOfThisThread,
   tell,
-  whenChildEnds,
+  TERMS,
+  watchChildren,
   type RelayMessage,
   type RelayTerms,
   type WorkerNews,
@@ -27,31 +27,34 @@ interface WorkerAccount {
 const MAX_WAIT_FOR_WORKERS_MS = 500;
 const POLL_INTERVAL_MS = 2;
 const INSTRUMENT_NAMED = new Map(Object.values(INSTRUMENTS).map((instrument) => [instrument.name, instrument]));
+let channelCount = 0;
 
 export class WorkerInbox {
   private readonly workers = new Map<number, WorkerAccount>();
-  private readonly channel = openChannel((message) => this.take(message));
-  private isOpen = true;
+  /** One for each worker, since on a shared one a sleeping worker would pile up all that the others say. */
+  private readonly channels = new Set<threads.BroadcastChannel>();
+  private readonly settings = settingsOfThisThread();
 
   constructor(
     private readonly counts: MetricCounts,
     private readonly post: Post,
     private readonly onSamples: () => void,
   ) {
-    threads.setEnvironmentData(CHANNEL, { ...settingsOfThisThread(), ancestors: [] } satisfies RelayTerms);
-    whenChildEnds((threadId) => (this.collect(), this.closeAccountsUnder(threadId)));
+    let next = this.openForNextWorker();
+    watchChildren((threadId) => {
+      const taken = next;
+      next = this.openForNextWorker();
+      return () => (this.close(taken), this.closeAccountsUnder(threadId));
+    });
     host.installed(() => {
-      this.collect();
-      this.isOpen = false;
-      this.channel.close();
-      threads.setEnvironmentData(CHANNEL, undefined);
+      for (const channel of this.channels) this.close(channel);
+      threads.setEnvironmentData(TERMS, undefined);
     });
   }
 
   /** Takes in what is still waiting, at once. */
   collect(): void {
-    const port = this.channel as unknown as threads.MessagePort;
-    for (let next; this.isOpen && (next = threads.receiveMessageOnPort(port));) this.take(next.message);
+    for (const channel of this.channels) this.drain(channel);
   }
 
   /** Asks the workers that have open calls to end them, and blocks until they have. */
@@ -61,10 +64,29 @@ export class WorkerInbox {
       [...this.workers.values()].some(({ openCalls }) => openCalls > 0)
     );
     const waitUntil = now() + Math.min(MAX_WAIT_FOR_WORKERS_MS, (deadline - now()) / 2);
-    if (isAnyBusy()) tell(this.channel, { kind: 'process ending' });
+    if (isAnyBusy()) for (const channel of this.channels) tell(channel, { kind: 'process ending' });
     while (isAnyBusy() && now() < waitUntil)
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, POLL_INTERVAL_MS);
     for (const threadId of this.workers.keys()) this.closeAccountsUnder(threadId);
+  }
+
+  private openForNextWorker(): threads.BroadcastChannel {
+    const channelName = `${TERMS}.${channelCount++}`;
+    const channel = openChannel(channelName, (message) => this.take(message));
+    this.channels.add(channel);
+    threads.setEnvironmentData(TERMS, { ...this.settings, channelName, ancestors: [] } satisfies RelayTerms);
+    return channel;
+  }
+
+  private drain(channel: threads.BroadcastChannel): void {
+    const port = channel as unknown as threads.MessagePort;
+    for (let next; (next = threads.receiveMessageOnPort(port));) this.take(next.message);
+  }
+
+  private close(channel: threads.BroadcastChannel): void {
+    if (!this.channels.delete(channel)) return;
+    this.drain(channel);
+    channel.close();
   }
 
   private take(message: RelayMessage): void {

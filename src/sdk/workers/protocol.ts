@@ -1,15 +1,20 @@
 // What worker threads and the main thread say to each other.
 import type { Attributes } from '@opentelemetry/api';
-import { BroadcastChannel } from 'node:worker_threads';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { BroadcastChannel, type Worker } from 'node:worker_threads';
 import { host } from '../../core/host.ts';
 import { guarded } from '../../support/log.ts';
 import { outsideApp } from '../../support/timers.ts';
 import type { Parcel } from '../export/sender-protocol.ts';
 
-export const CHANNEL = 'streamscope.relay';
+/** The key of the environment data that holds the terms. */
+export const TERMS = 'streamscope.relay';
+const ENDED_THREAD_ID = -1;
 
 /** What a worker inherits of the main thread. */
 export interface RelayTerms {
+  /** Shared only with the worker's own descendants. */
+  readonly channelName: string;
   readonly exportSettings: string;
   readonly resourceSettings: string;
   /** The ids of the workers that it descends from. They take it with them when they end. */
@@ -39,8 +44,8 @@ export type RelayMessage =
   | { readonly kind: 'gone'; readonly threadId: number }
   | { readonly kind: 'process ending' };
 
-export function openChannel(onMessage: (message: RelayMessage) => void): BroadcastChannel {
-  const channel = outsideApp(() => new BroadcastChannel(CHANNEL));
+export function openChannel(name: string, onMessage: (message: RelayMessage) => void): BroadcastChannel {
+  const channel = outsideApp(() => new BroadcastChannel(name));
   channel.addEventListener('message', (event) => guarded('relaying', () => onMessage((event as MessageEvent).data)));
   return channel.unref();
 }
@@ -51,7 +56,7 @@ export function tell(channel: BroadcastChannel, message: RelayMessage): void {
 }
 
 /** The main thread sends and counts with its own settings, so only a worker with the same ones may use it. */
-export function settingsOfThisThread(): Omit<RelayTerms, 'ancestors'> {
+export function settingsOfThisThread(): Pick<RelayTerms, 'exportSettings' | 'resourceSettings'> {
   const matching = (names: RegExp): string =>
     JSON.stringify(
       Object.entries(process.env)
@@ -64,12 +69,21 @@ export function settingsOfThisThread(): Omit<RelayTerms, 'ancestors'> {
   };
 }
 
-/** Only the thread that started a worker learns that it has ended. */
-export function whenChildEnds(onEnded: (threadId: number) => void): void {
-  function watch(worker: NodeJS.EventEmitter & { threadId: number }): void {
-    const { threadId } = worker;
-    worker.once('exit', () => onEnded(threadId));
+/** Only the thread that started a worker learns that it has ended. `onStarted` gives what to do then. */
+export function watchChildren(onStarted: (threadId: number) => () => void): void {
+  const running = new Map<Worker, () => void>();
+  function noteEnd(worker: Worker): void {
+    const onEnded = running.get(worker);
+    if (running.delete(worker)) guarded('noting the end of a worker', onEnded!);
   }
-  process.on('worker', watch);
-  host.installed(() => process.off('worker', watch));
+  // Node publishes this from the constructor, so before the app can start another worker.
+  function watch(message: unknown): void {
+    const { worker } = message as { worker: Worker };
+    // A pool may remove all of a worker's listeners before it terminates it.
+    for (const earlier of running.keys()) if (earlier.threadId === ENDED_THREAD_ID) noteEnd(earlier);
+    guarded('watching a worker', () => running.set(worker, onStarted(worker.threadId)));
+    worker.once('exit', () => noteEnd(worker));
+  }
+  subscribe('worker_threads', watch);
+  host.installed(() => unsubscribe('worker_threads', watch));
 }

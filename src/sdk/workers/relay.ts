@@ -6,11 +6,11 @@ import { Recorder, type Series } from '../../semconv/recorder.ts';
 import { coalesced } from '../../support/timers.ts';
 import type { Outbox } from '../export/sender-protocol.ts';
 import {
-  CHANNEL,
   openChannel,
   settingsOfThisThread,
   tell,
-  whenChildEnds,
+  TERMS,
+  watchChildren,
   type RelayTerms,
   type SeriesName,
   type WorkerNews,
@@ -24,16 +24,16 @@ export interface Relay {
 }
 
 export function relayToMainThread(onProcessEnding: () => void): Relay | undefined {
-  const terms = threads.getEnvironmentData(CHANNEL) as RelayTerms | undefined;
+  const terms = threads.getEnvironmentData(TERMS) as RelayTerms | undefined;
   const { exportSettings, resourceSettings } = settingsOfThisThread();
   if (threads.isMainThread || terms?.exportSettings !== exportSettings) return undefined;
   const lineage = [...terms.ancestors, threads.threadId];
-  threads.setEnvironmentData(CHANNEL, { ...terms, ancestors: lineage });
+  threads.setEnvironmentData(TERMS, { ...terms, ancestors: lineage });
 
-  const channel = openChannel(({ kind }) => kind === 'process ending' && onProcessEnding());
+  const channel = openChannel(terms.channelName, ({ kind }) => kind === 'process ending' && onProcessEnding());
   const news = new NewsWriter(lineage, (message) => tell(channel, message));
   host.installed(host.listen(news.listener));
-  whenChildEnds((threadId) => tell(channel, { kind: 'gone', threadId }));
+  watchChildren((threadId) => () => tell(channel, { kind: 'gone', threadId }));
   return {
     recorder: terms.resourceSettings === resourceSettings ? news : undefined,
     outbox: {

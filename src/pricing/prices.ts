@@ -38,7 +38,8 @@ function parseModelPrices(model: string, prices: unknown): ModelPrices {
     if (given === null || given === undefined) continue;
     const rate = typeof given === 'string' && given.trim() !== '' ? Number(given) : given;
     if (typeof rate !== 'number' || !Number.isFinite(rate) || rate < 0) {
-      throw new Error(`${name} of "${model}" is ${JSON.stringify(given)}; write a number such as 2.5`);
+      const shown = typeof given === 'number' ? given : JSON.stringify(given);
+      throw new Error(`${name} of "${model}" is ${shown}; write a number such as 2.5`);
     }
     rates[name] = rate;
   }

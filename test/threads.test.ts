@@ -221,3 +221,16 @@ test.for(['sinon', 'node:test'])(
     expect(run.calls[0].start).toBeGreaterThan(startedAt);
   },
 );
+
+test("a request that is open in a worker's own server arrives at exit", async () => {
+  const source = `const server = require('http').createServer(() => setImmediate(() => require('worker_threads').parentPort.postMessage(0)))
+    .listen(0, '127.0.0.1', () => fetch('http://127.0.0.1:' + server.address().port))`;
+  const run = await runApp(
+    async ({ require, input }) => {
+      await require('node:events').once(new (require('node:worker_threads').Worker)(input, { eval: true }), 'message');
+      process.exit(0);
+    },
+    { input: source, format: 'cjs' },
+  );
+  expect(run.spans.map(({ name }) => name)).toEqual(['GET']);
+});

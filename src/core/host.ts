@@ -32,6 +32,7 @@ export interface Steps {
   outputReceived: CallView;
   /** The call's `gapSamples` are about to be emptied. The last of them come with `callEnded`. */
   gapsMeasured: CallView;
+  requestStarted: ServedView;
   requestServed: Ended<ServedView>;
   /** The process is about to end, and all open work has been ended. */
   processEnding: undefined;

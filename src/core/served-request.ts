@@ -43,6 +43,7 @@ export class ServedRequest extends Work {
     super(originIn(context), host.settings, now());
     this.startSpan(() => host.spans.ofRequest(this));
     trackOpen(this);
+    host.announce('requestStarted', this);
   }
 
   override get needsHeartbeat(): boolean {

@@ -49,6 +49,8 @@ export function relayToMainThread(onProcessEnding: () => void): Relay | undefine
 class NewsWriter extends Recorder {
   readonly listener: Listener = {
     callStarted: () => this.countOpen(1),
+    requestStarted: () => this.countOpen(1),
+    requestServed: () => this.countOpen(-1),
     callEnded: () => this.countOpen(-1),
     callDelegated: () => this.countOpen(-1),
   };

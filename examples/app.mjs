@@ -2,6 +2,7 @@
 import { createOpenAIAdapter } from '@llm-ports/adapter-openai';
 import { createRegistryFromEnv } from '@llm-ports/core';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Agent, fetch } from 'undici';
 
 const {
   OPENAI_BASE_URL: baseURL,
@@ -10,9 +11,13 @@ const {
   DOWN_BASE_URL,
 } = process.env;
 
+// llama.cpp closes a stream's connection after offering to keep it. The adapter's openai 4 would send the next request
+// on that connection and get ECONNRESET, and this app does not retry.
+const fetchOnNewConnection = (url, init) => fetch(url, { ...init, dispatcher: new Agent() });
+
 const llm = createRegistryFromEnv({
   adapters: {
-    openai: createOpenAIAdapter({ apiKey, baseURL, maxRetries: 0 }),
+    openai: createOpenAIAdapter({ apiKey, baseURL, maxRetries: 0, fetch: fetchOnNewConnection }),
     down: createOpenAIAdapter({ apiKey: 'none', baseURL: DOWN_BASE_URL, maxRetries: 0 }),
   },
   env: {

@@ -280,12 +280,6 @@ describe('an odd OpenAI-compatible answer', () => {
         );
         await read(ask('one-of-two', frames(text(0, 'a', 'stop')), twice));
         await read(ask('second-cut', frames(text(0, 'a', 'stop'), text(1, 'b')), twice));
-        const usage = {
-          prompt_tokens: 1,
-          completion_tokens: 4002,
-          completion_tokens_details: { reasoning_tokens: 4000 },
-        };
-        await read(ask('hidden-reasoning', frames(text(0, 'a'), { ...text(0, 'b', 'stop'), usage }), { stream: true }));
         await ask('login-page', '<html></html>');
       },
       { env: { STREAMSCOPE_CONTENT: 'redacted', STREAMSCOPE_RESPONSE_PREVIEW_MAX_CHARS: '99' } },
@@ -302,12 +296,6 @@ describe('an odd OpenAI-compatible answer', () => {
       'finished',
       'truncated',
     ]);
-  });
-
-  test('leaves hidden reasoning out of the token rate', () => {
-    const [{ attributes }] = run.callsTo('hidden-reasoning');
-    const seconds = attributes['gen_ai.stream.inter_chunk_latency_p50_ms'] / 1000;
-    expect(attributes['gen_ai.stream.output_tokens_per_second'] * seconds).toBeCloseTo(2, 1);
   });
 
   test('that is no response at all is a failure', () => {

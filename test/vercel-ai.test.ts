@@ -410,7 +410,7 @@ test.each([
 ])('the bill in %j is %s', (providerMetadata, usd) => {
   const reading = new Reading();
   aiModel.read({ type: 'finish', providerMetadata }, reading);
-  expect(reading.billedUsd).toBe(usd);
+  expect(reading.billing.usd).toBe(usd);
 });
 
 test.each([

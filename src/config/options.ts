@@ -1,5 +1,6 @@
 import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel, type Redactor } from '../capture/policy.ts';
 import { parsePriceList, type ModelPrices, type PriceList } from '../pricing/prices.ts';
+import { parseProviderNames, type ProviderNames } from './provider-names.ts';
 
 /** Each option but `capturePolicy` and `redactor` is also a variable: `STREAMSCOPE_` plus its name in snake case. */
 export interface Options {
@@ -17,13 +18,19 @@ export interface Options {
   exitTimeoutMs?: number;
   /** Prices by model name, or the path of a JSON file that holds them. */
   prices?: PriceList | string;
+  /** Names the provider behind a server, by `host` or `host:port`, for labels and prices. */
+  providers?: Readonly<Record<string, string>> | string;
   /** Replaces the built-in redactor under `content: 'redacted'`. */
   redactor?: Redactor;
 }
 
 export type OptionName = Exclude<keyof Options, 'capturePolicy'>;
 export type OptionValues = {
-  [Name in OptionName]-?: Name extends 'prices' ? ReadonlyMap<string, ModelPrices> : Options[Name] & {};
+  [Name in OptionName]-?: Name extends 'prices'
+    ? ReadonlyMap<string, ModelPrices>
+    : Name extends 'providers'
+      ? ProviderNames
+      : Options[Name] & {};
 };
 
 function word(value: unknown): string {
@@ -53,6 +60,7 @@ export const PARSERS: { [Name in OptionName]: (value: unknown) => OptionValues[N
   stallAfterMs: wholeNumber,
   exitTimeoutMs: wholeNumber,
   prices: parsePriceList,
+  providers: parseProviderNames,
   redactor: (value) => {
     if (typeof value !== 'function') throw new Error('expected a function from text to text');
     return value as Redactor;

@@ -15,6 +15,7 @@ export const DEFAULTS: Values = {
   stallAfterMs: 10_000,
   exitTimeoutMs: 2000,
   prices: new Map(),
+  providers: new Map(),
 };
 
 export function readVariables(): Partial<OptionValues> {

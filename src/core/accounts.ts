@@ -20,7 +20,10 @@ export function settleAccounts(call: Call, report: AdapterReport | undefined): C
   const usage =
     call.headers?.usage ?? report?.usage ?? (isOnlyCall ? attempt.operation.response.reading.usage : undefined);
   if (usage && !reading.usage) reading.setUsage(usage);
-  reading.identify(undefined, report?.model);
+  reading.model ??= report?.model;
+  reading.billing.usd ??= call.headers?.billedUsd;
+  reading.billing.served('service_tier', call.headers?.serviceTier);
+  reading.billing.served('speed', call.headers?.speed);
   return costOf(call.request, reading, { users: call.settings.prices, registry: registryPricing(call, report) });
 }
 

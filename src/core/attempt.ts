@@ -215,6 +215,7 @@ export class Attempt implements Witness, Watcher {
     const merged = {
       ...seen,
       provider,
+      isProviderCertain: names?.provider !== undefined,
       model,
       operationName,
       signal,

@@ -17,6 +17,7 @@ import { COMPLETED, decideClientsEnding, decideEnding, decideRelayedEnding, type
 import { host } from './host.ts';
 import { abandonWith, trackOpen } from './open-work.ts';
 import type { Operation } from './operation.ts';
+import { withProviderNamed } from './provider-name.ts';
 import { ResponseRecord, type Source } from './response.ts';
 import type { Origin } from './scope.ts';
 import type { SocketWitness } from './socket-witness.ts';
@@ -32,6 +33,10 @@ export interface CallRequest extends Source {
   readonly provider: string;
   readonly model: string | undefined;
   readonly server?: Server;
+  /** True if the app has named the provider itself. */
+  readonly isProviderCertain?: boolean;
+  /** What it means if the stream is closed early, where its reader is not the app. */
+  readonly closingMeans?: () => Ending;
   /** True if a request at the socket says that it is not its client's first try. */
   readonly isResent?: boolean;
 }
@@ -86,6 +91,7 @@ export class Call extends Work {
   private relay?: Attempt;
   private clientResends = 0;
   private hasResponse = false;
+  private software?: string;
   private generatedId?: string;
 
   constructor(by: Witness, request: CallRequest, body: unknown, origin: Origin, at: number, attempt?: Attempt) {
@@ -156,6 +162,7 @@ export class Call extends Work {
   headersCame(by: SocketWitness, headers: ProviderHeaders): void {
     if (by !== this.socket || this.ending) return;
     this.headers = headers;
+    this.learnSoftware(headers.software);
     host.announce('headersCame', this);
   }
 
@@ -202,7 +209,7 @@ export class Call extends Work {
   /** For a layer that learns the endpoint only after the call has started. */
   located(by: Witness, server: Server | undefined, provider: string = this.request.provider): void {
     if (!this.isReadBy(by)) return;
-    this.request = { ...this.request, server, provider };
+    this.request = withProviderNamed({ ...this.request, server, provider }, this.settings.providers);
     this.isRedescribed = true;
     host.announce('callDescribed', this);
   }
@@ -303,6 +310,16 @@ export class Call extends Work {
     return witness === this.relay && !this.ending;
   }
 
+  private learnSoftware(software: string | undefined): void {
+    if (software === undefined || software === this.software) return;
+    this.software = software;
+    const request = withProviderNamed(this.request, this.settings.providers, software);
+    if (request === this.request) return;
+    this.request = request;
+    this.isRedescribed = true;
+    host.announce('callDescribed', this);
+  }
+
   private noteResponse(): void {
     this.hasResponse = true;
     stopExpecting(this);
@@ -312,6 +329,7 @@ export class Call extends Work {
     const { response } = this;
     const { reading, gapSamples } = response;
     if (!this.hasResponse) this.noteResponse();
+    if (reading.software !== undefined) this.learnSoftware(reading.software);
     if (reading.isOutput) host.announce('outputReceived', this);
     if (!this.attempt && capturesChunks(this)) host.announce('chunkDelivered', this);
     // A silence can reach the limit and end between two check-ups.
@@ -325,7 +343,7 @@ export class Call extends Work {
     const { policy } = this.settings;
     this.reader = by;
     this.hasResponse = false;
-    this.request = request;
+    this.request = withProviderNamed(request, this.settings.providers);
     this.startedAt = at;
     // Without a body, the adapter's account of the prompt and the parameters stands.
     if (body !== undefined || !this.response) {
@@ -333,7 +351,7 @@ export class Call extends Work {
       this.messages = policy.content === 'none' ? undefined : new CapturedMessages(request.wire.prompt?.(body), policy);
     }
     this.response = new ResponseRecord(request, policy, at, by.loopDelayAtStartMs);
-    this.response.reading.expect(this.parameters.choiceCount, this.messages?.transcript);
+    this.response.reading.expect(this.parameters.choiceCount, this.messages?.transcript, request.model);
     this.relay = by.layer === 'socket' ? this.attempt : undefined;
     if (by.layer !== 'socket' || this.attempt?.plan.isOutsideContext) expectRequest(this);
     if (this.isProvisional) return;

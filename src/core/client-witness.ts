@@ -131,6 +131,7 @@ export class ClientWitness implements Witness, Watcher {
   }
 
   closed(at: number, thrown?: unknown): void {
-    this.call.stopped(this, { kind: 'interrupted', ending: endingOfLeaving(thrown) }, at);
+    const ending = this.call.request.closingMeans?.() ?? endingOfLeaving(thrown);
+    this.call.stopped(this, { kind: 'interrupted', ending }, at);
   }
 }

@@ -1,13 +1,15 @@
 // What a thrown error or an aborted signal means.
 import { fields, type Fields } from '../wire/json.ts';
 import { CONSUMER_CLOSED, failedWith, SIGNALLED, TIMED_OUT, TRUNCATED, type Ending } from './ending.ts';
-import { causesOf, describeFailure, errorName } from './failure.ts';
+import { causesOf, describeFailure, errorName, type Failure } from './failure.ts';
 
 const ABORT_NAME = /^(AbortError|APIUserAbortError)$/;
 const TIMEOUT_NAME = /TimeoutError$/;
 /** axios gives its timeout a code, and no name of its own. */
 const TIMEOUT_CODE = /^(ETIMEDOUT|ECONNABORTED)$/;
-const TRANSPORT_NAME = /^(APIConnection\w*Error|\w*TimeoutError|FetchError|SocketError)$/;
+/** node-fetch, under `openai` 4. */
+const TIMEOUT_TYPE = /^(request|body)-timeout$/;
+const TRANSPORT_NAME = /^(APIConnection\w*Error|FetchError|SocketError)$/;
 const TRANSPORT_CODE =
   /^(ECONN\w+|ETIMEDOUT|EPIPE|ENOTFOUND|EAI_AGAIN|E(HOST|NET)(UNREACH|DOWN)|UND_ERR_\w+|ERR_(STREAM_PREMATURE_CLOSE|HTTP2_\w+|SSL_\w+|TLS_\w+))$/;
 const TRANSPORT_MESSAGE = /^(terminated|fetch failed|Premature close|exception .* sending request)$/;
@@ -25,6 +27,7 @@ export function endingOfError(error: unknown): Ending {
   if (failure.status !== undefined || says(ERROR_FRAME_MESSAGE)) return failedWith('provider_error', failure);
   if (says(CUT_FRAME_MESSAGE)) return TRUNCATED;
   // Timeouts come first: clients enforce them by aborting, and wrap the abort.
+  if (isTimeout(error)) return timedOut(failure);
   const isTransport = has(TRANSPORT_NAME, errorName) || has(TRANSPORT_CODE, (link) => link.code);
   if (isTransport || says(TRANSPORT_MESSAGE)) return failedWith('transport_error', failure);
   return has(ABORT_NAME, errorName) ? SIGNALLED : failedWith('provider_error', failure);
@@ -33,16 +36,28 @@ export function endingOfError(error: unknown): Ending {
 /** An error of the connection itself. Node's plain errors are told apart by their code. */
 export function endingOfConnectionError(error: unknown): Ending {
   const failure = describeFailure(error);
+  if (isTimeout(error)) return timedOut(failure);
   const isPlain = failure.type === 'Error' || failure.type === 'AggregateError';
   return failedWith('transport_error', { ...failure, type: isPlain ? (failure.code ?? failure.type) : failure.type });
 }
 
 /** The app or its client ended a request with `reason`. */
 export function endingOfAbort(reason: unknown): Ending {
-  const isTimeout = (link: Fields): boolean =>
-    TIMEOUT_NAME.test(errorName(link) ?? '') || (typeof link.code === 'string' && TIMEOUT_CODE.test(link.code));
-  if (causesOf(reason).some(isTimeout)) return TIMED_OUT;
+  if (isTimeout(reason)) return TIMED_OUT;
   return isLeaving(reason) ? CONSUMER_CLOSED : SIGNALLED;
+}
+
+function isTimeout(error: unknown): boolean {
+  const matches = (pattern: RegExp, value: unknown): boolean => typeof value === 'string' && pattern.test(value);
+  return causesOf(error).some(
+    (link) =>
+      matches(TIMEOUT_NAME, errorName(link)) || matches(TIMEOUT_CODE, link.code) || matches(TIMEOUT_TYPE, link.type),
+  );
+}
+
+/** All timeouts have one type, whichever layer enforced them. */
+function timedOut(failure: Failure): Ending {
+  return failedWith('transport_error', { ...failure, ...TIMED_OUT.failure });
 }
 
 /** What `fetch`, undici and Node's streams end a request with when its body is left. A signal's reason differs. */
@@ -64,5 +79,6 @@ export function signalOf(value: unknown): AbortSignal | undefined {
 }
 
 export function endingOfSignal(signal: AbortSignal | undefined): Ending | undefined {
-  return signal?.aborted ? (abortMeanings.get(signal)?.() ?? SIGNALLED) : undefined;
+  if (!signal?.aborted) return undefined;
+  return abortMeanings.get(signal)?.() ?? (isTimeout(signal.reason) ? TIMED_OUT : SIGNALLED);
 }

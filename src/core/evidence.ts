@@ -44,7 +44,11 @@ export function decideEnding(stop: Stop, evidence: Evidence, beneath?: Beneath):
   if (!below) return own;
   if (own.termination === 'error') {
     // Adapters wrap errors, so the layer beneath knows the reason better.
-    if (below.termination === 'error') return { ...own, reason: below.reason };
+    if (below.failure?.type === TIMED_OUT.failure!.type) return below;
+    if (below.termination === 'error') {
+      const failure = { ...own.failure!, code: own.failure!.code ?? below.failure!.code };
+      return { ...own, reason: below.reason, failure };
+    }
     return below.reason === 'signal' ? below : own;
   }
   // A layer that closed the stream beneath it and then ran to its own end had read all that it needed.
@@ -92,7 +96,7 @@ function ownEnding(stop: Stop, evidence: Evidence): Ending {
   if (stop.kind === 'threw') {
     // An abort throws whatever reason the app gave it, so the signal is believed before the error.
     const thrown = abort ?? (stop.ending === SIGNALLED && evidence.abortsOnTimeout ? TIMED_OUT : stop.ending);
-    return thrown.termination === 'aborted' && hasFinished ? FINISHED : thrown;
+    return thrown.termination === 'aborted' ? (errorFrame ?? (hasFinished ? FINISHED : thrown)) : thrown;
   }
   const evident = errorFrame ?? (hasFinished ? FINISHED : (abort ?? evidence.clientAbort));
   if (stop.kind !== 'drained') return evident ?? stop.ending;

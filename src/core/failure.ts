@@ -35,12 +35,15 @@ export function errorName(error: Fields): string | undefined {
 export function describeFailure(error: unknown): Failure {
   const chain = causesOf(error);
   const top = fields(error);
-  const code = firstOf(chain, (link) => identifier(link.code)) ?? firstOf(chain, providerErrorType);
+  const status = firstOf(chain, httpStatus);
+  const named = firstOf(chain, (link) => identifier(link.code));
+  const kind = firstOf(chain, providerErrorType);
+  const numbered = firstOf(chain, (link) => numericCode(link, status));
   const message = typeof error === 'string' ? error : top.message;
   return {
-    type: errorName(top) ?? code ?? '_OTHER',
-    status: firstOf(chain, httpStatus),
-    code,
+    type: errorName(top) ?? named ?? kind ?? numbered ?? '_OTHER',
+    status,
+    code: named ?? numbered ?? kind,
     frames: error instanceof Error ? stackFrames(error).map(withoutUserName) : undefined,
     message: typeof message === 'string' ? message : undefined,
   };
@@ -56,7 +59,14 @@ function httpStatus(link: Fields): number | undefined {
 }
 
 function providerErrorType(link: Fields): string | undefined {
-  return link.type === 'error' ? undefined : identifier(link.type);
+  // Google's is under `status`.
+  return (link.type === 'error' ? undefined : identifier(link.type)) ?? identifier(link.status);
+}
+
+/** A number that only repeats the HTTP status tells nothing, and nor does a DOMException's. */
+function numericCode(link: Fields, status: number | undefined): string | undefined {
+  const isOwn = Number.isSafeInteger(link.code) && link.code !== status && !(link instanceof DOMException);
+  return isOwn ? String(link.code) : undefined;
 }
 
 /** Anything that does not look like a name might be prose, and so might be content. */

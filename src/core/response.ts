@@ -3,6 +3,7 @@ import { Preview } from '../capture/content.ts';
 import type { ContentPolicy } from '../capture/policy.ts';
 import type { Arrival } from '../meter/arrival-meter.ts';
 import type { ReadonlyGaps } from '../meter/gaps.ts';
+import { PaceMeter } from '../meter/pace-meter.ts';
 import { StreamMeter, type SetUp, type StreamFigures } from '../meter/stream-meter.ts';
 import { Reading } from '../wire/reading.ts';
 import type { Wire } from '../wire/wire.ts';
@@ -50,6 +51,7 @@ export class ResponseRecord {
   figures?: StreamFigures;
   preview?: string;
   private meter: StreamMeter | undefined;
+  private pace?: PaceMeter;
   private readsAhead: boolean;
   private readonly previewBuffer: Preview | undefined;
 
@@ -86,6 +88,22 @@ export class ResponseRecord {
     return this.meter?.pulls.isWaiting === false;
   }
 
+  /** Whether the current chunk has text for the app's user. */
+  get hasAnswerText(): boolean {
+    return this.reading.hasAnswerBegun && this.reading.text !== '';
+  }
+
+  /** The provider's pace: by its own timings, else by arrival. */
+  get tokensPerSecond(): number | undefined {
+    const { usage, billing, serverTimes, hasSeveralChoices } = this.reading;
+    const { generatedTokens = 0, generationMs } = serverTimes ?? {};
+    if (generationMs) return generatedTokens > 0 ? (generatedTokens * 1000) / generationMs : undefined;
+    // Then the count is not of the one run of output that was timed.
+    const isMixed = hasSeveralChoices || billing.legs || billing.webSearches + billing.fileSearches > 0;
+    if (isMixed || !usage?.output || !this.figures?.provider.outputSpanMs) return undefined;
+    return this.pace?.rate(usage.output, usage.reasoning);
+  }
+
   requested(): void {
     this.meter?.requested();
   }
@@ -115,14 +133,14 @@ export class ResponseRecord {
   add(chunk: unknown, at: number, arrival?: Arrival, twin?: Reading): void {
     const { reading } = this;
     this.read(chunk, at, arrival, twin);
-    this.meter?.received(at, reading.isOutput, reading.text !== '', arrival);
+    this.meter?.received(at, reading.isOutput, this.hasAnswerText, arrival, reading.outputChoice);
   }
 
   /** A chunk that was read at the socket. */
   addArrived(chunk: unknown, arrival: Arrival): void {
     const { reading } = this;
     this.read(chunk, arrival.at, arrival, undefined);
-    this.meter?.arrived(arrival, reading.isOutput, reading.text !== '');
+    this.meter?.arrived(arrival, reading.isOutput, this.hasAnswerText, reading.outputChoice);
   }
 
   /** An adapter has passed on something of what the socket has read. */
@@ -177,6 +195,13 @@ export class ResponseRecord {
     this.preview = this.previewBuffer?.release();
   }
 
+  private timeOutput(at: number): void {
+    const { text, reasoning, toolChars, hasAnswerBegun } = this.reading;
+    const isReasoning = reasoning !== '' || (!hasAnswerBegun && text.trim() !== '');
+    const chars = this.source.wire.cumulative ? 0 : text.length + reasoning.length + Math.max(0, toolChars);
+    (this.pace ??= new PaceMeter()).output(at, chars, toolChars >= 0 ? 'tool' : isReasoning ? 'reasoning' : 'text');
+  }
+
   private read(chunk: unknown, at: number, arrival: Arrival | undefined, twin: Reading | undefined): void {
     const { reading, source } = this;
     reading.beginChunk();
@@ -186,6 +211,7 @@ export class ResponseRecord {
     this.charCount += reading.text.length;
     this.chunkAt = at;
     if (arrival) this.arrivedAt = arrival.at;
+    if (reading.isOutput && this.meter && !twin) this.timeOutput(arrival?.at ?? at);
     this.previewBuffer?.add(reading.firstChoiceText, source.wire.cumulative === true);
   }
 }

@@ -1,4 +1,5 @@
 import { between, roundToMicrosecond } from '../support/clock.ts';
+import { LastOutputs } from './last-outputs.ts';
 
 /** A rate is given only if lateness may have moved neither end by more than this share. */
 const TOLERATED_SHIFT = 0.1;
@@ -28,6 +29,7 @@ export interface ProviderFigures {
 export class ArrivalMeter {
   /** The gaps between output chunks that nothing on our side changed. Its owner empties it as it hands them on. */
   readonly gapSamples: number[] = [];
+  private readonly lastOutputs = new LastOutputs();
   // NaN until known, which keeps these fields unboxed numbers.
   private firstChunkAt = NaN;
   private firstOutputAt = NaN;
@@ -53,15 +55,16 @@ export class ArrivalMeter {
     return !Number.isNaN(this.firstOutputAt);
   }
 
-  arrived({ at, heardAt, lateByMs }: Arrival, isOutput: boolean): void {
+  arrived({ at, heardAt, lateByMs }: Arrival, isOutput: boolean, choice: number = 0): void {
     this.heard(heardAt);
     if (Number.isNaN(this.firstChunkAt)) {
       this.firstChunkAt = at;
       this.firstChunkLateByMs = lateByMs;
     }
     if (!isOutput) return;
-    if (this.hasOutput) this.sampleGap(at - this.lastOutputAt, lateByMs);
-    else {
+    const gapMs = this.lastOutputs.gapAt(at, choice);
+    if (!Number.isNaN(gapMs)) this.sampleGap(gapMs, lateByMs);
+    if (!this.hasOutput) {
       this.firstOutputAt = at;
       this.firstOutputLateByMs = lateByMs;
     }

@@ -2,6 +2,7 @@ import { between, roundToMicrosecond } from '../support/clock.ts';
 import { ArrivalMeter, type Arrival, type ProviderFigures } from './arrival-meter.ts';
 import { bottleneckOf, type Bottleneck } from './bottleneck.ts';
 import { Gaps } from './gaps.ts';
+import { LastOutputs } from './last-outputs.ts';
 import type { LoopMeter } from './loop-meter.ts';
 import { PullMeter } from './pull-meter.ts';
 
@@ -48,7 +49,7 @@ export class StreamMeter {
   private firstChunkAt = NaN;
   private lastChunkAt = NaN;
   private firstOutputAt = NaN;
-  private lastOutputAt = NaN;
+  private readonly lastOutputs = new LastOutputs();
   private firstTextAt = NaN;
   private isByPulls = false;
   private wasDelayedBeforeOutput = false;
@@ -68,16 +69,16 @@ export class StreamMeter {
   }
 
   /** A chunk that was pulled. Where its `arrival` was not seen, the pull stands in for it. */
-  received(at: number, isOutput: boolean, hasText: boolean, arrival?: Arrival): void {
+  received(at: number, isOutput: boolean, hasText: boolean, arrival?: Arrival, choice: number = 0): void {
     this.pulls.received(at, arrival);
-    this.arrivals.arrived(arrival ?? this.standIn(at), isOutput);
-    this.count(at, isOutput, hasText);
+    this.arrivals.arrived(arrival ?? this.standIn(at), isOutput, choice);
+    this.count(at, isOutput, hasText, choice);
   }
 
   /** A chunk that was read at the socket. */
-  arrived(arrival: Arrival, isOutput: boolean, hasText: boolean): void {
-    this.arrivals.arrived(arrival, isOutput);
-    this.count(arrival.at, isOutput, hasText);
+  arrived(arrival: Arrival, isOutput: boolean, hasText: boolean, choice: number = 0): void {
+    this.arrivals.arrived(arrival, isOutput, choice);
+    this.count(arrival.at, isOutput, hasText, choice);
   }
 
   /** A time on the clock of `Arrival.heardAt`, as far as pulls can tell it. */
@@ -127,13 +128,13 @@ export class StreamMeter {
     return { at, heardAt: this.heardAt(at), lateByMs: this.pulls.lateByMs + this.loop.lateByAt(at) };
   }
 
-  private count(at: number, isOutput: boolean, hasText: boolean): void {
+  private count(at: number, isOutput: boolean, hasText: boolean, choice: number = 0): void {
     if (this.chunkCount++ === 0) this.firstChunkAt = at;
     this.lastChunkAt = at;
     if (!isOutput) return;
     if (Number.isNaN(this.firstOutputAt)) this.firstOutputAt = at;
-    else this.gaps.add(at - this.lastOutputAt);
-    this.lastOutputAt = at;
+    const gapMs = this.lastOutputs.gapAt(at, choice);
+    if (!Number.isNaN(gapMs)) this.gaps.add(gapMs);
     if (hasText && Number.isNaN(this.firstTextAt)) this.firstTextAt = at;
   }
 }

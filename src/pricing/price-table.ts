@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { priceIdOf } from '../wire/providers.ts';
 import type { Usage } from '../wire/usage.ts';
 import { applyPrices, type Charge } from './charge.ts';
+import type { Offer } from './offer.ts';
 import type { ModelPrices } from './prices.ts';
 
 /** Some rates depend on the time of day. */
@@ -11,12 +12,6 @@ const LISTING_LIFETIME_MS = 60_000;
 const MAX_LISTINGS = 1000;
 /** Rates that apply to every call of a model which has them, and that `applyPrices` does not know. */
 const SPECIAL_RATES = ['requests_kcount', 'output_reasoning_mtok'];
-
-interface Offer {
-  readonly provider: string;
-  readonly model: string;
-  readonly serviceTier: string | undefined;
-}
 
 let library: typeof GenaiPrices | undefined;
 const listings = new Map<string, GenaiPrices.ModelPrice | undefined>();
@@ -42,21 +37,39 @@ export function chargeByTable(offer: Offer, usage: Usage): Charge | undefined {
   return { usd: price.total_price, inputUsd: price.total_price - price.output_price, outputUsd: price.output_price };
 }
 
+/** Absent if the table has no rate for a kind of search that was made. */
+export function searchFeeByTable(offer: Offer, searches: Record<string, number>): number | undefined {
+  const rates = ratesOf(offer);
+  let usd = 0;
+  for (const [unit, count] of Object.entries(searches)) {
+    if (count > 0) usd += (count * (rateAt(rates?.[`${unit}_kcount`], 0) ?? NaN)) / 1000;
+  }
+  return Number.isNaN(usd) ? undefined : usd;
+}
+
 function ratesOf(offer: Offer): GenaiPrices.ModelPrice | undefined {
   if (Date.now() > listingsExpireAt || listings.size >= MAX_LISTINGS) {
     listings.clear();
     listingsExpireAt = Date.now() + LISTING_LIFETIME_MS;
   }
-  const key = `${offer.provider} ${offer.serviceTier} ${offer.model}`;
-  if (!listings.has(key)) listings.set(key, calculate(offer, {})?.model_price);
+  const key = `${offer.provider} ${Object.entries(offer.terms)} ${offer.model}`;
+  if (!listings.has(key)) listings.set(key, lookUp(offer));
   return listings.get(key);
+}
+
+/** The library falls back on the standard rates, for terms that it does not know and for Bedrock's global profiles. */
+function lookUp(offer: Offer): GenaiPrices.ModelPrice | undefined {
+  const { model, model_price: rates } = calculate(offer, {}) ?? {};
+  if (!model || (offer.model.includes('global.') && model.id.startsWith('regional.'))) return undefined;
+  const isListed = ([term, value]: [string, string]): boolean =>
+    model.price_variants?.some(({ when }) => when[term] === value) === true;
+  return Object.entries(offer.terms).every(isListed) ? rates : undefined;
 }
 
 function calculate(offer: Offer, units: GenaiPrices.Usage): GenaiPrices.PriceCalculationResult {
   // Loaded at the first price, to keep it off the start-up path.
   library ??= createRequire(__filename)('@pydantic/genai-prices') as typeof GenaiPrices;
-  const priceContext = offer.serviceTier ? { service_tier: offer.serviceTier } : undefined;
-  return library.calcPrice(units, offer.model, { providerId: priceIdOf(offer.provider), priceContext });
+  return library.calcPrice(units, offer.model, { providerId: priceIdOf(offer.provider), priceContext: offer.terms });
 }
 
 /** A model that the table lists without a rate for the tokens used has no known cost. */

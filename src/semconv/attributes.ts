@@ -50,6 +50,14 @@ export function setCall(span: Span, call: CallView): void {
   set(span, ATTR.headersMs, figures?.setUp.headersMs);
   set(span, ATTR.retryMs, figures?.setUp.retryMs);
 
+  setPace(span, call);
+  if (reading.serverTimes) {
+    set(span, ATTR.serverQueueMs, reading.serverTimes.queueMs);
+    set(span, ATTR.serverLoadMs, reading.serverTimes.loadMs);
+    set(span, ATTR.serverPromptMs, reading.serverTimes.promptMs);
+    set(span, ATTR.serverGenerationMs, reading.serverTimes.generationMs);
+  }
+
   set(span, ATTR.responseId, reading.id);
   set(span, ATTR.responseModel, reading.model);
   if (reading.finishReasons.length > 0) span.setAttribute(ATTR.finishReasons, reading.finishReasons.filter(Boolean));
@@ -102,11 +110,10 @@ export function setResponse(span: Span, { response, ending }: Ended<ConsumedView
   span.setAttribute(ATTR.localDelayMs, figures.localDelayMs);
   span.setAttribute(ATTR.bottleneck, figures.bottleneck);
   span.setAttribute(ATTR.charCount, response.charCount);
-  // Reasoning that was not streamed was done before the first output.
-  const tokens = (usage?.output ?? 0) - (response.reading.showsReasoning ? 0 : (usage?.reasoning ?? 0));
-  if (tokens > 0 && figures.provider.outputSpanMs) {
-    span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond((tokens * 1000) / figures.provider.outputSpanMs));
-  }
+}
+
+export function setPace(span: Span, { response: { tokensPerSecond } }: CallView): void {
+  if (tokensPerSecond) span.setAttribute(ATTR.tokensPerSecond, roundToMicrosecond(tokensPerSecond));
 }
 
 export function endSpan(span: Span, work: Ended<WorkView>): void {

@@ -9,6 +9,7 @@ import {
   identityAttributes,
   setAttempt,
   setCall,
+  setPace,
   setResponse,
   spanTime,
 } from './attributes.ts';
@@ -81,6 +82,7 @@ function endOperationSpan(operation: Ended<OperationView>): void {
   if (!span?.isRecording()) return;
   span.setAttributes({ [ATTR.conversationId]: operation.plan.conversationId });
   setResponse(span, operation, totals.usage);
+  if (attempt) setPace(span, attempt.lastCall);
   // Added last, because an SDK at its event limit drops the earliest.
   for (const each of operation.attempts) addAttemptEvents(span, each);
   if (!attempt?.ending?.failure) addException(span, operation);

@@ -80,15 +80,10 @@ function readPlainText(frame: Fields, reading: Reading): void {
     for (const call of items(result.tool_calls).map(fields)) {
       reading.addToolCall(undefined, undefined, call.name, call.parameters, index);
     }
-    const reason = result.stop_reason ?? result.completionReason ?? result.finish_reason;
-    if (reason === 'ERROR') reading.error = { code: reason };
-    else reading.finishChoice(reason, index);
+    reading.finishChoice(result.stop_reason ?? result.completionReason ?? result.finish_reason, index);
     output ??= count(result.tokenCount);
   }
-  const input = count(frame.prompt_token_count ?? frame.inputTextTokenCount);
-  // Llama and Titan give the input count in their first frame only.
-  if (input || output)
-    reading.setUsage({ input: input ?? reading.usage?.input, output: output ?? reading.usage?.output });
+  reading.setUsage({ input: count(frame.prompt_token_count ?? frame.inputTextTokenCount), output });
 }
 
 /** Bedrock adds these to a stream's last frame. The family's own input count stands, since it tells what is cached. */
@@ -98,6 +93,12 @@ function readMetrics(metrics: Fields, reading: Reading): void {
   const cacheRead = own.cacheRead ?? count(metrics.cacheReadInputTokenCount);
   const cacheWrite = own.cacheWrite ?? count(metrics.cacheWriteInputTokenCount);
   const input = own.input ?? (uncached === undefined ? undefined : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0));
-  reading.setUsage({ ...own, input, output: count(metrics.outputTokenCount) ?? own.output, cacheRead, cacheWrite });
+  reading.setUsage({
+    ...own,
+    input,
+    output: reading.billing.legs ? own.output : count(metrics.outputTokenCount),
+    cacheRead,
+    cacheWrite,
+  });
   reading.finished = true;
 }

@@ -1,4 +1,4 @@
-import { count, fields, items, shortText, type Fields } from './json.ts';
+import { count, fields, items, type Fields } from './json.ts';
 import { messageList, type Part } from './messages.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
@@ -66,7 +66,9 @@ function readMetadata(metadata: Fields, reading: Reading): void {
   const cacheRead = count(usage.cacheReadInputTokens ?? usage.cacheReadInputTokenCount);
   const cacheWrite = count(usage.cacheWriteInputTokens ?? usage.cacheWriteInputTokenCount);
   const writtenForAnHour = items(usage.cacheDetails).find((detail) => fields(detail).ttl === '1h');
-  reading.serviceTier ??= shortText(fields(metadata.serviceTier).type);
+  reading.identify(undefined, fields(fields(metadata.trace).promptRouter).invokedModelId);
+  reading.billing.served('service_tier', fields(metadata.serviceTier).type);
+  reading.billing.served('speed', fields(metadata.performanceConfig).latency);
   reading.setUsage({
     input: uncached === undefined ? undefined : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0),
     output: count(usage.outputTokens),

@@ -52,7 +52,7 @@ function readToolCall(call: Fields, key: unknown, reading: Reading): void {
 /** This format has no error frame: a failure is a `message-end` that says so. */
 function readEnd({ finish_reason: reason, usage, error }: Fields, reading: Reading): void {
   readUsage(fields(usage), reading);
-  if (error || reason === 'ERROR' || reason === 'TIMEOUT') reading.error = { code: reason, message: error };
+  if (error) reading.error = { code: reason, message: error };
   else reading.finishChoice(reason);
 }
 

@@ -2,7 +2,7 @@ import { count, fields, items, shortText, type Fields } from './json.ts';
 import type { Message, Part } from './messages.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
-import { addKnown, outputWithReasoning } from './usage.ts';
+import { addKnown, usedUnits, withReasoning } from './usage.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -84,7 +84,7 @@ function readContent(content: Fields, reading: Reading): void {
 
 function readState(interaction: Fields, reading: Reading): void {
   reading.identify(interaction.id, interaction.model);
-  reading.serviceTier = shortText(interaction.service_tier) ?? reading.serviceTier;
+  reading.billing.served('service_tier', interaction.service_tier);
   if (interaction.usage) readUsage(fields(interaction.usage), reading);
   if (interaction.status === 'failed') reading.error ??= items(interaction.errors)[0] ?? {};
   else reading.finishChoice(FINISH_REASONS.get(interaction.status));
@@ -96,9 +96,23 @@ function readUsage(totals: Fields, reading: Reading): void {
     output: count(totals.total_output_tokens),
     cacheRead: count(totals.total_cached_tokens),
     reasoning: count(totals.total_thought_tokens),
+    pricedUnits: usedUnits({
+      input_audio_tokens: tokensOf(totals.input_tokens_by_modality, 'audio'),
+      cache_audio_read_tokens: tokensOf(totals.cached_tokens_by_modality, 'audio'),
+      output_audio_tokens: tokensOf(totals.output_tokens_by_modality, 'audio'),
+      output_image_tokens: tokensOf(totals.output_tokens_by_modality, 'image'),
+    }),
   };
   // Thoughts are counted apart unless the total shows otherwise.
-  reading.setUsage({ ...usage, output: outputWithReasoning(usage, count(totals.total_tokens) ?? Infinity) });
+  reading.setUsage(withReasoning(usage, count(totals.total_tokens) ?? Infinity));
+  for (const { type, count: uses } of items(totals.grounding_tool_count).map(fields)) {
+    if (type === 'google_search') reading.billing.webSearches = count(uses) ?? 0;
+    else if (type === 'google_maps' && uses) reading.billing.hasUncountedWork = true;
+  }
+}
+
+function tokensOf(byModality: unknown, modality: string): number | undefined {
+  return count(fields(items(byModality).find((entry) => fields(entry).modality === modality)).tokens);
 }
 
 function isContent(entry: unknown): boolean {

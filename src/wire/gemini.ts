@@ -2,7 +2,7 @@ import { count, fields, items, shortText, type Fields } from './json.ts';
 import type { Message, Part } from './messages.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
-import { addKnown, outputWithReasoning, usedUnits } from './usage.ts';
+import { addKnown, usedUnits, withReasoning } from './usage.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -17,9 +17,10 @@ export const gemini: Wire = {
       const candidate = fields(entry);
       const index = reading.choice(candidate.index);
       for (const part of items(fields(candidate.content).parts)) readPart(fields(part), index, reading);
+      if (candidate.groundingMetadata) readGrounding(fields(candidate.groundingMetadata), reading);
       if (candidate.finishReason !== 'FINISH_REASON_UNSPECIFIED') reading.finishChoice(candidate.finishReason, index);
     }
-    if (response.usageMetadata) readUsage(fields(response.usageMetadata), reading);
+    if (response.usageMetadata) readGeminiUsage(fields(response.usageMetadata), reading);
     if (response.error) reading.error = response.error;
     const { blockReason } = fields(response.promptFeedback);
     if (blockReason) {
@@ -49,7 +50,8 @@ export const geminiEmbeddings: Wire = {
       const statistics = fields(fields(fields(entry).embeddings ?? entry).statistics);
       return count(statistics.tokenCount ?? statistics.token_count);
     });
-    reading.setUsage({ input: counts.reduce(addKnown, undefined) ?? count(fields(usageMetadata).promptTokenCount) });
+    const { promptTokenCount, totalTokenCount } = fields(usageMetadata);
+    reading.setUsage({ input: count(promptTokenCount ?? totalTokenCount) ?? counts.reduce(addKnown, undefined) });
     if (error) reading.error = error;
   },
 };
@@ -62,11 +64,18 @@ function readPart(part: Fields, choice: number, reading: Reading): void {
     const call = fields(part.functionCall);
     // Streamed arguments come as further parts without a name.
     if (call.name) reading.addToolCall(undefined, call.id, call.name, call.args, choice);
-    else reading.isOutput = true;
-  } else if (part.inlineData || part.fileData || part.executableCode || part.toolCall) reading.isOutput = true;
+    else reading.noteOutput(choice);
+  } else if (part.inlineData || part.fileData || part.executableCode || part.toolCall) reading.noteOutput(choice);
 }
 
-function readUsage(metadata: Fields, reading: Reading): void {
+/** Each frame that has queries lists all so far. Empty and repeated ones are not billed. */
+function readGrounding(grounding: Fields, { billing }: Reading): void {
+  const queries = [...items(grounding.webSearchQueries), ...items(grounding.imageSearchQueries)].filter(Boolean);
+  billing.webSearches = Math.max(billing.webSearches, new Set(queries).size);
+  billing.hasUncountedWork ||= items(grounding.groundingChunks).some((source) => fields(source).maps);
+}
+
+export function readGeminiUsage(metadata: Fields, reading: Reading): void {
   const cacheRead = count(metadata.cachedContentTokenCount);
   const usage = {
     input: addKnown(count(metadata.promptTokenCount), count(metadata.toolUsePromptTokenCount)),
@@ -80,8 +89,8 @@ function readUsage(metadata: Fields, reading: Reading): void {
       output_image_tokens: modalityTokens(metadata.candidatesTokensDetails, 'IMAGE'),
     }),
   };
-  usage.output = outputWithReasoning(usage, count(metadata.totalTokenCount));
-  reading.setUsage(usage);
+  reading.setUsage(withReasoning(usage, count(metadata.totalTokenCount)));
+  reading.billing.served('service_tier', metadata.trafficType ?? metadata.serviceTier);
 }
 
 function modalityTokens(details: unknown, modality: string): number | undefined {

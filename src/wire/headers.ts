@@ -1,5 +1,6 @@
 // The few response headers that are read. No other is kept.
 import { count, shortText } from './json.ts';
+import { softwareNamedBy } from './server-reports.ts';
 import type { Usage } from './usage.ts';
 
 /** Gives a header's value by its name in lower case. */
@@ -16,6 +17,11 @@ export interface ProviderHeaders {
   readonly tokens: RateLimit;
   /** Bedrock's count, for the model families whose bodies have none. */
   readonly usage: Usage | undefined;
+  /** What a gateway says that the call cost. */
+  readonly billedUsd: number | undefined;
+  readonly software: string | undefined;
+  readonly serviceTier: string | undefined;
+  readonly speed: string | undefined;
 }
 
 const REQUEST_ID_HEADERS = [
@@ -45,11 +51,17 @@ export function readProviderHeaders(header: HeaderReader): ProviderHeaders {
     return { remaining: given && countIn(header(given.remaining)), limit: given && countIn(header(given.limit)) };
   };
   const input = countIn(header('x-amzn-bedrock-input-token-count'));
+  const billedUsd = Number(header('x-litellm-response-cost'));
   const idHeader = REQUEST_ID_HEADERS.find((name) => header(name));
   return {
     requestId: idHeader && shortText(header(idHeader)),
     requests: limitIn(REQUEST_LIMITS),
     tokens: limitIn(TOKEN_LIMITS),
+    // LiteLLM says 0 for a stream, whose cost it cannot know yet.
+    billedUsd: billedUsd > 0 && Number.isFinite(billedUsd) ? billedUsd : undefined,
+    software: softwareNamedBy(header('server')),
+    serviceTier: header('x-amzn-bedrock-service-tier'),
+    speed: header('x-amzn-bedrock-performanceconfig-latency'),
     usage: input === undefined ? undefined : { input, output: countIn(header('x-amzn-bedrock-output-token-count')) },
   };
 }

@@ -1,8 +1,11 @@
-import { count, fields, items } from './json.ts';
+import { count, fields, items, type Fields } from './json.ts';
 import { textPrompt } from './messages.ts';
 import { chatPrompt } from './openai-chat.ts';
 import { parametersIn } from './parameters.ts';
+import { millisecondsIn, type ServerTimes } from './server-reports.ts';
 import type { Wire } from './wire.ts';
+
+const MS_PER_NANOSECOND = 1e-6;
 
 /** Ollama's own API. `/api/chat` puts its output in a `message`, and `/api/generate` in the line itself. */
 export const ollama: Wire = {
@@ -24,6 +27,7 @@ export const ollama: Wire = {
     reading.finishChoice(line.done_reason);
     reading.finished = true;
     reading.setUsage({ input: count(line.prompt_eval_count), output: count(line.eval_count) });
+    reading.serverTimes = timesIn(line);
   },
 
   parameters(body) {
@@ -44,6 +48,16 @@ export const ollamaEmbeddings: Wire = {
     const response = fields(payload);
     reading.identify(undefined, response.model);
     reading.setUsage({ input: count(response.prompt_eval_count) });
+    reading.serverTimes = timesIn(response);
     if (response.error) reading.error = response.error;
   },
 };
+
+function timesIn(line: Fields): ServerTimes {
+  return {
+    loadMs: millisecondsIn(line.load_duration, MS_PER_NANOSECOND),
+    promptMs: millisecondsIn(line.prompt_eval_duration, MS_PER_NANOSECOND),
+    generationMs: millisecondsIn(line.eval_duration, MS_PER_NANOSECOND),
+    generatedTokens: count(line.eval_count),
+  };
+}

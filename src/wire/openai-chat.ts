@@ -1,8 +1,9 @@
-import { fields, items, shortText, type Fields } from './json.ts';
+import { fields, items, type Fields } from './json.ts';
 import { messageList, type Part, type Prompt } from './messages.ts';
 import { readOpenAiUsage } from './openai-usage.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
+import { readLlamaTimings, readSecondsTaken } from './server-reports.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -19,13 +20,15 @@ export const openAiChat: Wire = {
     if (frame.error) reading.error = frame.error;
     // Mistral and older vLLM put an error's fields in the frame itself.
     else if (frame.object === 'error' || frame.type === 'error') reading.error = frame;
-    if (frame.service_tier) reading.serviceTier ??= shortText(frame.service_tier);
+    reading.noteRepeated(frame.system_fingerprint, frame.service_tier);
     if (frame.x_groq) readGroqExtras(fields(frame.x_groq), reading);
     if (frame.usage) {
       readOpenAiUsage(frame.usage, reading);
       // A frame of usage alone closes the stream, on servers that give no finish reason too.
       if (choices.length === 0 && reading.usage?.output) reading.finished = true;
     }
+    if (frame.timings) readLlamaTimings(fields(frame.timings), Boolean(frame.usage), reading);
+    if (frame.time_info) readSecondsTaken(fields(frame.time_info), reading);
   },
 
   parameters: (body) => parametersIn(body, fields(fields(body).response_format).type),
@@ -52,14 +55,21 @@ function readChoice(choice: Fields, reading: Reading): void {
     const target = fields(delta.function_call);
     reading.addToolCall('function', undefined, target.name, target.arguments, index);
   }
-  if (delta.audio || items(delta.images).length > 0 || items(delta.reasoning_details).length > 0) {
-    reading.isOutput = true;
-  }
+  if (delta.audio) readAudio(fields(delta.audio), index, reading);
+  if (items(delta.images).length > 0 || items(delta.reasoning_details).length > 0) reading.noteOutput(index);
 
   if (choice.usage) readOpenAiUsage(choice.usage, reading);
   if (!choice.finish_reason) return;
+  if (choice.error) reading.error ??= choice.error;
+  // OpenRouter passes some of its providers' failures on as `stop`.
+  reading.failIfSaid(choice.native_finish_reason);
   reading.finishChoice(choice.finish_reason, index);
-  if (choice.finish_reason === 'error') reading.error ??= choice.error ?? {};
+}
+
+/** An audio stream may close with the audio's expiry, and no finish reason. */
+function readAudio({ data, transcript, expires_at: expiry }: Fields, index: number, reading: Reading): void {
+  if (data || transcript) reading.noteOutput(index);
+  else if (expiry) reading.finished = true;
 }
 
 /** Mistral sends a list of blocks where others send a string. */

@@ -1,8 +1,9 @@
-import { fields, items, shortText, type Fields } from './json.ts';
+import { count, fields, items, shortText, type Fields } from './json.ts';
 import type { Message } from './messages.ts';
 import { readOpenAiUsage } from './openai-usage.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
+import { readLlamaTimings } from './server-reports.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -30,6 +31,8 @@ export const openAiResponses: Wire = {
         return reading.addToolCall(event.output_index, undefined, undefined, event.delta);
       case 'response.output_item.added':
         return readToolCall(fields(event.item), event.output_index, reading);
+      case 'response.output_item.done':
+        return readFinishedItem(fields(event.item), reading);
       case 'error':
         reading.error = event.error ?? event;
         return;
@@ -42,6 +45,7 @@ export const openAiResponses: Wire = {
       default:
         if (event.response) readResponse(fields(event.response), reading);
         else if (event.delta || event.partial_image_b64) reading.isOutput = true;
+        if (event.timings) readLlamaTimings(fields(event.timings), true, reading);
     }
   },
 
@@ -61,6 +65,32 @@ function readToolCall(item: Fields, key: unknown, reading: Reading): void {
   reading.addToolCall(key, item.call_id ?? item.id, item.name ?? item.type, item.arguments ?? item.input);
 }
 
+function readFinishedItem(item: Fields, reading: Reading): void {
+  const { billing } = reading;
+  const { type } = item;
+  reading.awaitsTool ||= isForApp(item);
+  // A hosted shell's output follows its call.
+  if (type === 'shell_call_output') reading.awaitsTool = false;
+  if (item.status === 'failed') return;
+  // Opening a page, or looking in one, is free.
+  if (type === 'web_search_call' && (fields(item.action).type ?? 'search') === 'search') billing.webSearches++;
+  else if (type === 'file_search_call') billing.fileSearches++;
+  else if (type === 'image_generation_call') billing.hasUncountedWork = true;
+}
+
+function isForApp({ type, execution, environment }: Fields): boolean {
+  if (type === 'shell_call') return fields(environment).type !== 'container_reference';
+  return execution === 'client' || CLIENT_TOOL_CALL.test(shortText(type) ?? '');
+}
+
+/** The closing frame lists all items again, except on servers that leave its list empty. */
+function readOutput({ output, tool_usage: toolUsage }: Fields, reading: Reading): void {
+  const { billing } = reading;
+  if (items(output).length > 0) billing.webSearches = billing.fileSearches = 0;
+  for (const item of items(output)) readFinishedItem(fields(item), reading);
+  billing.webSearches = count(fields(fields(toolUsage).web_search).num_requests) || billing.webSearches;
+}
+
 function readWholeResponse(response: Fields, reading: Reading): void {
   for (const item of items(response.output).map(fields)) {
     readToolCall(item, undefined, reading);
@@ -74,7 +104,8 @@ function readWholeResponse(response: Fields, reading: Reading): void {
 
 function readResponse(response: Fields, reading: Reading): void {
   reading.identify(response.id, response.model);
-  reading.serviceTier = shortText(response.service_tier) ?? reading.serviceTier;
+  reading.billing.served('service_tier', response.service_tier);
+  readOutput(response, reading);
   if (response.background === true) reading.isBackground = true;
   if (response.usage) readOpenAiUsage(response.usage, reading);
   // This API has a status where the others have a finish reason.
@@ -82,10 +113,7 @@ function readResponse(response: Fields, reading: Reading): void {
   else if (response.status === 'incomplete')
     reading.finishChoice(fields(response.incomplete_details).reason ?? 'incomplete');
   else if (response.status === 'cancelled') reading.finishChoice('cancelled');
-  else if (response.status === 'completed') {
-    const callsTool = items(response.output).some((item) => CLIENT_TOOL_CALL.test(shortText(fields(item).type) ?? ''));
-    reading.finishChoice(callsTool ? 'tool_calls' : 'stop');
-  }
+  else if (response.status === 'completed') reading.finishChoice(reading.awaitsTool ? 'tool_calls' : 'stop');
 }
 
 function inputMessage(item: Fields): Message {

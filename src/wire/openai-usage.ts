@@ -1,6 +1,7 @@
-import { amount, count, fields } from './json.ts';
+import { amount, count, fields, type Fields } from './json.ts';
 import type { Reading } from './reading.ts';
-import { outputWithReasoning, usedUnits } from './usage.ts';
+import { readSecondsTaken } from './server-reports.ts';
+import { latestCount, usedUnits, withReasoning, type Usage } from './usage.ts';
 import type { Wire } from './wire.ts';
 
 const XAI_TICKS_PER_USD = 1e10;
@@ -14,22 +15,53 @@ export function readOpenAiUsage(value: unknown, reading: Reading): void {
   const counts = {
     input: count(usage.prompt_tokens ?? usage.input_tokens),
     output: count(usage.completion_tokens ?? usage.output_tokens),
-    cacheRead: count(inputDetails.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens),
-    cacheWrite: count(inputDetails.cache_write_tokens),
+    // Gateways in front of Claude pass on Anthropic's names, at times beside a 0 under OpenAI's.
+    cacheRead: latestCount(
+      count(
+        inputDetails.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens ?? usage.num_cached_tokens,
+      ),
+      count(usage.cache_read_input_tokens),
+    ),
+    cacheWrite: latestCount(
+      count(inputDetails.cache_write_tokens ?? inputDetails.cache_creation_tokens),
+      count(usage.cache_creation_input_tokens ?? inputDetails.cache_creation_input_tokens),
+    ),
     reasoning: count(outputDetails.reasoning_tokens ?? usage.reasoning_tokens),
     pricedUnits: usedUnits({
       input_audio_tokens: count(inputDetails.audio_tokens),
       output_audio_tokens: count(outputDetails.audio_tokens),
+      cache_write_1h_tokens: count(
+        fields(usage.cache_creation ?? inputDetails.cache_creation_token_details).ephemeral_1h_input_tokens,
+      ),
     }),
   };
-  counts.output = outputWithReasoning(counts, total);
-  reading.setUsage(counts);
+  counts.input = inputWithCached(counts, total);
+  reading.setUsage(withReasoning(counts, total));
+  readSecondsTaken(usage, reading);
 
+  const { billing } = reading;
+  billing.webSearches = count(fields(usage.server_tool_use).web_search_requests) || billing.webSearches;
+  billing.usd = billIn(usage) ?? billing.usd;
+}
+
+/** Some gateways count cached tokens apart, as Anthropic does. */
+function inputWithCached(
+  { input, output = 0, cacheRead = 0, cacheWrite = 0 }: Usage,
+  total?: number,
+): number | undefined {
+  const cached = cacheRead + cacheWrite;
+  return input !== undefined && (cached > input || total === input + cached + output) ? input + cached : input;
+}
+
+function billIn(usage: Fields): number | undefined {
   const ticks = amount(usage.cost_in_usd_ticks);
+  const stated = fields(usage.cost).total_cost ?? usage.cost ?? usage.cost_usd_total ?? usage.estimated_cost;
+  const billed = ticks === undefined ? amount(stated) : ticks / XAI_TICKS_PER_USD;
+  if (billed === undefined || billed < 0) return undefined;
+  if (usage.is_byok !== true) return billed;
   // With the user's own key, OpenRouter's `cost` is only its fee, and the provider bills the rest.
-  const upstream = usage.is_byok === true ? amount(fields(usage.cost_details).upstream_inference_cost) : undefined;
-  const billed = ticks === undefined ? amount(fields(usage.cost).total_cost ?? usage.cost) : ticks / XAI_TICKS_PER_USD;
-  if (billed !== undefined && billed >= 0) reading.billedUsd = billed + (upstream ?? 0);
+  const upstream = amount(fields(usage.cost_details).upstream_inference_cost);
+  return upstream ? billed + upstream : undefined;
 }
 
 /** An embedding's usage is all that is read of it. */
@@ -38,7 +70,8 @@ export const openAiEmbeddings: Wire = {
   read(payload, reading) {
     const { id, model, usage, error } = fields(payload);
     reading.identify(id, model);
-    readOpenAiUsage(usage, reading);
+    // Voyage and Jina give only a total.
+    readOpenAiUsage({ prompt_tokens: fields(usage).total_tokens, ...fields(usage) }, reading);
     if (error) reading.error = error;
   },
 };

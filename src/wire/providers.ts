@@ -9,6 +9,9 @@ interface Provider {
   readonly aiPrefix?: RegExp;
   /** Its id in `@pydantic/genai-prices`, where that differs. */
   readonly priceId?: string;
+  /** The models that nobody else can serve. Only these are priced on an unknown host, which may be a proxy. */
+  readonly closedModels?: RegExp;
+  readonly isSelfHosted?: true;
 }
 
 export interface Server {
@@ -18,12 +21,20 @@ export interface Server {
   readonly provider: string | undefined;
 }
 
+const OPENAI_MODELS = /^(?!gpt-oss|whisper)/;
+const AZURE_MODELS = /^(gpt-(?!oss)|o\d|text-embedding-|claude|grok)/;
+const GOOGLE_MODELS = /^(gemini|claude)/;
 const PROVIDERS = new Map<string, Provider>([
-  ['openai', { domains: ['openai.com'] }],
-  ['anthropic', { domains: ['anthropic.com'] }],
+  ['openai', { domains: ['openai.com'], closedModels: OPENAI_MODELS }],
+  ['anthropic', { domains: ['anthropic.com'], closedModels: /claude/ }],
   [
     'aws.bedrock',
-    { hostPattern: /^bedrock-[\w.-]+\.(amazonaws\.com|api\.aws)$/, aiPrefix: /^(amazon-)?bedrock/, priceId: 'aws' },
+    {
+      hostPattern: /^bedrock-[\w.-]+\.(amazonaws\.com|api\.aws)$/,
+      aiPrefix: /^(amazon-)?bedrock/,
+      priceId: 'aws',
+      closedModels: /claude|amazon\./,
+    },
   ],
   [
     'azure.ai.openai',
@@ -31,34 +42,54 @@ const PROVIDERS = new Map<string, Provider>([
       hostPattern: /(^|\.)(openai|cognitiveservices|services\.ai)\.azure\.com$/,
       aiPrefix: /^azure\b/,
       priceId: 'azure',
+      closedModels: AZURE_MODELS,
+    },
+  ],
+  ['azure.ai.inference', { priceId: 'azure', closedModels: AZURE_MODELS }],
+  [
+    'gcp.vertex_ai',
+    {
+      hostPattern: /(^|[.-])aiplatform\.googleapis\.com$/,
+      aiPrefix: /^(google\.?)?vertex/i,
+      priceId: 'google',
+      closedModels: GOOGLE_MODELS,
     },
   ],
   [
-    'gcp.vertex_ai',
-    { hostPattern: /(^|[.-])aiplatform\.googleapis\.com$/, aiPrefix: /^(google\.?)?vertex/i, priceId: 'google' },
+    'gcp.gemini',
+    {
+      domains: ['generativelanguage.googleapis.com'],
+      aiPrefix: /^google\b/,
+      priceId: 'google',
+      closedModels: GOOGLE_MODELS,
+    },
   ],
-  ['gcp.gemini', { domains: ['generativelanguage.googleapis.com'], aiPrefix: /^google\b/, priceId: 'google' }],
   ['baseten', { domains: ['baseten.co'] }],
   ['cerebras', { domains: ['cerebras.ai'] }],
-  ['cohere', { domains: ['cohere.ai', 'cohere.com'] }],
+  ['cohere', { domains: ['cohere.ai', 'cohere.com'], closedModels: /^embed-/ }],
   ['dashscope', { domains: ['dashscope.aliyuncs.com', 'dashscope-intl.aliyuncs.com'] }],
   ['deepinfra', { domains: ['deepinfra.com'] }],
   ['deepseek', { domains: ['deepseek.com'] }],
   ['fireworks', { domains: ['fireworks.ai'] }],
   ['groq', { domains: ['groq.com'] }],
   ['huggingface', { domains: ['huggingface.co'] }],
+  ['llama.cpp', { isSelfHosted: true }],
   ['minimax', { domains: ['minimax.io', 'minimaxi.com'] }],
-  ['mistral_ai', { domains: ['mistral.ai'], aiPrefix: /^mistral\b/, priceId: 'mistral' }],
+  [
+    'mistral_ai',
+    { domains: ['mistral.ai'], aiPrefix: /^mistral\b/, priceId: 'mistral', closedModels: /^mistral-(medium|embed)/ },
+  ],
   ['moonshot_ai', { domains: ['moonshot.ai', 'moonshot.cn'], aiPrefix: /^moonshotai\b/, priceId: 'moonshotai' }],
   ['novita', { domains: ['novita.ai'] }],
   ['nvidia', { domains: ['api.nvidia.com'] }],
-  ['ollama', { domains: ['ollama.com'] }],
+  ['ollama', { domains: ['ollama.com'], isSelfHosted: true }],
   ['openrouter', { domains: ['openrouter.ai'] }],
   ['perplexity', { domains: ['perplexity.ai'] }],
   ['sambanova', { domains: ['sambanova.ai'] }],
   ['together', { domains: ['together.xyz', 'together.ai'], aiPrefix: /^togetherai\b/ }],
   ['vercel', { domains: ['ai-gateway.vercel.sh'], aiPrefix: /^gateway\b/ }],
-  ['x_ai', { domains: ['x.ai'], aiPrefix: /^xai\b/, priceId: 'x-ai' }],
+  ['vllm', { isSelfHosted: true }],
+  ['x_ai', { domains: ['x.ai'], aiPrefix: /^xai\b/, priceId: 'x-ai', closedModels: /^grok/ }],
   ['zai', { domains: ['z.ai'] }],
   ['zhipuai', { domains: ['bigmodel.cn'] }],
 ]);
@@ -92,6 +123,16 @@ export function providerOfAiModel(provider: unknown): string {
 
 export function isKnownProvider(provider: string): boolean {
   return PROVIDERS.has(provider);
+}
+
+export function hasListPrice(provider: string, model: string, isHostUnknown: boolean): boolean {
+  const known = PROVIDERS.get(provider);
+  return !known?.isSelfHosted && (!isHostUnknown || known?.closedModels?.test(model) === true);
+}
+
+/** Google's APIs may put a resource path before a model's name. */
+export function withoutModelPrefix(model: string): string {
+  return model.replace(/^((projects\/[^/]+\/locations\/[^/]+\/)?publishers\/[^/]+\/)?models\//, '');
 }
 
 export function priceIdOf(provider: string): string {

@@ -1,8 +1,15 @@
+import { Billing } from './billing.ts';
 import { count, shortText } from './json.ts';
+import { withoutModelPrefix } from './providers.ts';
+import { softwareNamedBy, type ServerTimes } from './server-reports.ts';
+import { ThinkTags } from './think-tags.ts';
 import type { Transcript } from './transcript.ts';
-import type { Usage } from './usage.ts';
+import { latestCount, type Usage } from './usage.ts';
 
 const MAX_CHOICES = 128;
+/** The reasons, in any provider's words, that say that it failed. Limits and filters are finishes. */
+const FAILURE_REASON =
+  /^((\w+_)?(error|timeout|failed)|abort|malformed_\w+|insufficient_system_resource|engine_overloaded|unexpected_tool_call|missing_thought_signature|pup_limited_disabled)$/i;
 
 /** What a wire reader has learnt of a response. One object serves a whole stream, so a chunk allocates nothing. */
 export class Reading {
@@ -14,31 +21,49 @@ export class Reading {
   firstChoiceText = '';
   /** The current chunk's reasoning. */
   reasoning = '';
+  /** The length of its tool input, or -1 if it has no tool call. */
+  toolChars = -1;
+  /** The choice that its output belongs to. */
+  outputChoice = 0;
+  /** True from the first text on that is not reasoning in `<think>` tags. */
+  hasAnswerBegun = false;
 
   id?: string;
   model?: string;
-  serviceTier?: string;
   usage?: Usage;
-  /** What the provider says that it charged. */
-  billedUsd?: number;
+  readonly billing = new Billing();
+  /** The server's software, if that is one which people run themselves. */
+  software?: string;
+  serverTimes?: ServerTimes;
   /** An error that came as data, where the client throws nothing. */
   error: unknown = undefined;
   finished = false;
   /** By choice index. */
   readonly finishReasons: (string | undefined)[] = [];
-  showsReasoning = false;
+  /** True once the model has asked the app to run a tool, in a format whose finish does not say so. */
+  awaitsTool = false;
   /** True if the provider goes on after this response, and gives its usage to whoever retrieves it. */
   isBackground = false;
   transcript?: Transcript;
   private choiceCount = 1;
   private highestChoice = 0;
+  private thinkTags?: ThinkTags;
+  private requestedModel?: string;
+  private lastNamedModel: unknown = undefined;
+  private lastFingerprint: unknown = undefined;
+  private lastTier: unknown = undefined;
+
+  get hasSeveralChoices(): boolean {
+    return this.highestChoice > 0;
+  }
 
   /** True if each choice that came has a reason, even where a server sent fewer than were asked for. */
   get hasFinishedAllSeen(): boolean {
     return this.finishReasons.filter(Boolean).length > this.highestChoice;
   }
 
-  expect(choiceCount: number | undefined, transcript: Transcript | undefined): void {
+  expect(choiceCount: number | undefined, transcript: Transcript | undefined, model?: string): void {
+    this.requestedModel = model;
     this.choiceCount = choiceCount ?? 1;
     this.transcript = transcript;
   }
@@ -48,6 +73,8 @@ export class Reading {
     this.text = '';
     this.firstChoiceText = '';
     this.reasoning = '';
+    this.toolChars = -1;
+    this.outputChoice = 0;
   }
 
   /** Takes the current chunk from a reading that has just read the same one. */
@@ -55,7 +82,7 @@ export class Reading {
     this.isOutput = other.isOutput;
     this.text = other.text;
     this.firstChoiceText = other.firstChoiceText;
-    this.showsReasoning = other.showsReasoning;
+    this.hasAnswerBegun = other.hasAnswerBegun;
     this.finished = other.finished;
     this.error = other.error;
   }
@@ -68,31 +95,48 @@ export class Reading {
     return choice;
   }
 
-  /** The first value that is not empty stands. */
+  /** The first id stands, and the latest model: a router names its choice late. One that only echoes the request does not. */
   identify(id: unknown, model: unknown): void {
     this.id ??= shortText(id);
-    this.model ??= shortText(model);
+    if (model === this.lastNamedModel) return;
+    this.lastNamedModel = model;
+    const named = shortText(model);
+    if (named !== undefined && (this.model === undefined || named !== this.requestedModel))
+      this.model = withoutModelPrefix(named);
+  }
+
+  /** For two fields that OpenAI's format repeats in every frame. */
+  noteRepeated(fingerprint: unknown, serviceTier: unknown): void {
+    if (fingerprint !== this.lastFingerprint) this.software ??= softwareNamedBy((this.lastFingerprint = fingerprint));
+    if (serviceTier !== this.lastTier) this.billing.served('service_tier', (this.lastTier = serviceTier));
   }
 
   addText(text: unknown, choice: number = 0): void {
     if (typeof text !== 'string' || text === '') return;
-    this.isOutput = true;
+    this.noteOutput(choice);
     this.text += text;
     if (choice === 0) this.firstChoiceText += text;
+    if (!this.hasAnswerBegun && (choice === 0 || !this.thinkTags?.isThinking))
+      this.hasAnswerBegun = (this.thinkTags ??= new ThinkTags()).showsAnswer(text);
     this.transcript?.addText(choice, 'text', text);
   }
 
   addReasoning(text: unknown, choice: number = 0): void {
     if (typeof text !== 'string' || text === '') return;
-    this.isOutput = true;
+    this.noteOutput(choice);
     this.reasoning += text;
-    this.showsReasoning = true;
     this.transcript?.addText(choice, 'reasoning', text);
+  }
+
+  noteOutput(choice: number): void {
+    if (!this.isOutput) this.outputChoice = choice;
+    this.isOutput = true;
   }
 
   /** A whole tool call, or with a `key`, one delta of it. */
   addToolCall(key: unknown, id: unknown, toolName: unknown, input: unknown, choice: number = 0): void {
-    this.isOutput = true;
+    this.noteOutput(choice);
+    this.toolChars = Math.max(0, this.toolChars) + (typeof input === 'string' ? input.length : 0);
     this.transcript?.addToolCall(choice, key, id, toolName, input);
   }
 
@@ -101,11 +145,26 @@ export class Reading {
     const given = shortText(reason);
     if (given === undefined) return;
     this.finishReasons[choice] = given;
+    this.failIfSaid(given);
     this.finished ||= this.finishReasons.filter(Boolean).length >= this.choiceCount;
   }
 
-  /** Usage is a running total, so the latest stands. All zeros is how servers and adapters say "unknown". */
+  failIfSaid(reason: unknown): void {
+    if (typeof reason === 'string' && FAILURE_REASON.test(reason)) this.error ??= { code: reason };
+  }
+
+  /** Usage is a running total, so the latest stands. But 0 is how servers and adapters say "unknown". */
   setUsage(usage: Usage): void {
-    if (usage.input || usage.output) this.usage = usage;
+    const before = this.usage;
+    if (!usage.input && !usage.output) return;
+    if (!before) return void (this.usage = usage.input === 0 ? { ...usage, input: undefined } : usage);
+    this.usage = {
+      input: usage.input || before.input,
+      output: latestCount(usage.output, before.output),
+      cacheRead: latestCount(usage.cacheRead, before.cacheRead),
+      cacheWrite: latestCount(usage.cacheWrite, before.cacheWrite),
+      reasoning: latestCount(usage.reasoning, before.reasoning),
+      pricedUnits: usage.pricedUnits ?? before.pricedUnits,
+    };
   }
 }

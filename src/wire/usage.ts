@@ -31,12 +31,21 @@ export function outputTokensOf(usage: Usage | undefined, operationName: Operatio
   return usage?.output ?? (operationName === 'embeddings' ? 0 : undefined);
 }
 
-/** Some servers leave reasoning out of their output count. Only the total tells. */
-export function outputWithReasoning(usage: Usage, total: number | undefined): number | undefined {
-  const { input = 0, output, reasoning } = usage;
-  if (!reasoning) return output;
-  const apart = total === undefined ? reasoning > (output ?? 0) : total >= input + (output ?? 0) + reasoning;
-  return apart ? (output ?? 0) + reasoning : output;
+/** The later of two running totals, unless it is missing or is a 0 that would wipe out a count. */
+export function latestCount(later: number | undefined, earlier: number | undefined): number | undefined {
+  return later || (earlier ?? later);
+}
+
+/** Some servers leave reasoning out of their output count, and some do not count it at all. Only the total tells. */
+export function withReasoning(usage: Usage, total: number | undefined): Usage {
+  const { input, output, reasoning } = usage;
+  if (!reasoning) {
+    const uncounted = input && output !== undefined && Number.isFinite(total) ? total! - input - output : 0;
+    return uncounted > 0 ? { ...usage, output: output! + uncounted, reasoning: uncounted } : usage;
+  }
+  const withIt = (output ?? 0) + reasoning;
+  const isApart = total === undefined ? reasoning > (output ?? 0) : total >= (input ?? 0) + withIt;
+  return isApart ? { ...usage, output: withIt } : usage;
 }
 
 /** The units that were used at all, or nothing. */

@@ -1,10 +1,13 @@
 // What the models of Vercel's AI SDK yield and return, in versions 2 to 4 of its provider specification.
 // Vercel's AI Gateway sends the same values as JSON.
-import { amount, count, fields, items, shortText, type Fields } from './json.ts';
+import { readAnthropicUsage } from './anthropic-usage.ts';
+import { readGeminiUsage } from './gemini.ts';
+import { amount, count, fields, items, type Fields } from './json.ts';
 import { blockMessages, type Part, type Prompt } from './messages.ts';
+import { readOpenAiUsage } from './openai-usage.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
-import { usedUnits, type Usage } from './usage.ts';
+import type { Usage } from './usage.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -83,9 +86,19 @@ function readOutput(payload: unknown, reading: Reading): void {
 function readFinish({ finishReason, usage, providerMetadata }: Fields, reading: Reading): void {
   const { raw, unified = finishReason } = fields(finishReason);
   if (unified !== 'interrupted') reading.finishChoice(raw ?? (NO_FINISH.includes(unified) ? undefined : unified));
-  if (unified === 'error' && !reading.finished) reading.error ??= {};
-  reading.setUsage(usageOf(fields(usage)));
+  if (unified === 'error') reading.error ??= {};
+  readUsage(fields(usage), reading);
   readBilling(fields(providerMetadata), reading);
+}
+
+/** The provider's own usage tells more than the model's account of it, and so gives the figures that the socket would. */
+function readUsage(usage: Fields, reading: Reading): void {
+  const raw = fields(usage.raw);
+  if (raw.prompt_tokens || raw.input_tokens_details) readOpenAiUsage(raw, reading);
+  else if (raw.input_tokens !== undefined && raw.cache_creation_input_tokens !== undefined)
+    readAnthropicUsage(raw, true, reading);
+  else if (raw.promptTokenCount) readGeminiUsage(raw, reading);
+  else reading.setUsage(usageOf(usage));
 }
 
 /** Models nest their counts. Telemetry events and version 2 models have them flat. */
@@ -106,10 +119,6 @@ function usageOf(usage: Fields): Usage {
       output.reasoning ?? fields(usage.outputTokenDetails).reasoningTokens ?? usage.reasoningTokens,
       REASONING_KEY,
     ),
-    pricedUnits: usedUnits({
-      cache_write_1h_tokens: count(fields(raw.cache_creation).ephemeral_1h_input_tokens),
-      web_searches: count(fields(raw.server_tool_use).web_search_requests),
-    }),
   };
 }
 
@@ -118,12 +127,15 @@ function hasCount(raw: Fields, key: RegExp): boolean {
   return groups.some((group) => Object.keys(group).some((each) => typeof group[each] === 'number' && key.test(each)));
 }
 
-function readBilling({ openai, gateway, openrouter }: Fields, reading: Reading): void {
-  reading.serviceTier ??= shortText(fields(openai).serviceTier);
-  const cost = fields(gateway).cost ?? fields(fields(openrouter).usage).cost;
-  const usd = amount(typeof cost === 'string' ? Number(cost) : cost);
-  // A router bills nothing for a call on the app's own key, which was not free.
-  if (usd !== undefined && usd > 0) reading.billedUsd = usd;
+function readBilling({ openai, gateway, openrouter }: Fields, { billing }: Reading): void {
+  billing.served('service_tier', fields(openai).serviceTier);
+  // The gateway bills nothing for a call on the app's own key, and says what the provider will.
+  const byGateway = Number(fields(gateway).cost) || Number(fields(gateway).marketCost);
+  const { cost, costDetails } = fields(fields(openrouter).usage);
+  // Without the raw usage, only an upstream bill above the router's shows the app's own key.
+  const upstream = amount(fields(costDetails).upstreamInferenceCost) ?? 0;
+  const usd = byGateway || (amount(cost) ?? NaN) + (upstream > Number(cost) ? upstream : 0);
+  if (usd > 0 && Number.isFinite(usd)) billing.usd ??= usd;
 }
 
 /** Telemetry events have `instructions` and `messages`. A model gets both as one `prompt`. */

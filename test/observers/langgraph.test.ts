@@ -190,9 +190,9 @@ describe.each([
     expect(invocationsOf(seen[method])).toHaveLength(1);
   });
 
-  test.runIf(input.isNewest)("a node's own timeout is no cancellation, but an abort of its graph is", () => {
+  test.runIf(input.isNewest)("a node's own timeout and its graph's deadline are both timeouts", () => {
     const types = run.spans.filter(({ name }) => name === 'slow').map(({ attributes }) => attributes['error.type']);
-    expect(types).toEqual(['timeout', 'cancelled']);
+    expect(types).toEqual(['timeout', 'timeout']);
   });
 
   test('each input of a batch is an invocation', () => {

@@ -3,12 +3,18 @@ import { assert, constantFrom, integer, property, record } from 'fast-check';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parsePriceList } from '../../src/pricing/prices.ts';
-import { costOf } from '../../src/pricing/cost.ts';
+import { parseProviderNames } from '../../src/config/provider-names.ts';
+import * as pricing from '../../src/pricing/cost.ts';
+import { Billing } from '../../src/wire/billing.ts';
+import { serverOf } from '../../src/wire/providers.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
 const request = { operationName: 'chat', provider: 'openai', model: 'gpt-4o' };
 const usage = { input: 1_000_000, output: 1_000_000, cacheRead: 200_000, cacheWrite: 100_000 };
 const prices = { inputPer1M: 10, outputPer1M: 20, cacheReadPer1M: 1, cacheWritePer1M: 30 };
+
+const costOf = (asked, { billing, ...reading }, own) =>
+  pricing.costOf(asked, { ...reading, billing: Object.assign(new Billing(), billing) }, own);
 
 afterEach(() => vi.useRealTimers());
 
@@ -17,7 +23,7 @@ test("the order is the bill, the user's prices, the Registry's, then the table",
   expect(costOf(request, { usage }, { registry: prices }).source).toBe('registry');
   const users = parsePriceList({ 'gpt-4o': prices });
   expect(costOf(request, { usage, model: 'gpt-4o-2024-08-06' }, { registry: prices, users }).source).toBe('user');
-  expect(costOf(request, { usage, billedUsd: 4 }, { registry: prices, users })).toMatchObject({
+  expect(costOf(request, { usage, billing: { usd: 4 } }, { registry: prices, users })).toMatchObject({
     usd: 4,
     source: 'provider',
   });
@@ -52,12 +58,54 @@ test.each([
 
 test('service tiers, hour-long cache writes and searches have their own rates', () => {
   const usdOf = (asked, reading) => costOf({ ...request, ...asked }, { usage, ...reading }).usd;
-  expect(usdOf({ model: 'gpt-5' }, { serviceTier: 'flex' })).toBeLessThan(usdOf({ model: 'gpt-5' }));
+  expect(usdOf({ model: 'gpt-5' }, { billing: { terms: { service_tier: 'flex' } } })).toBeLessThan(
+    usdOf({ model: 'gpt-5' }),
+  );
   const claude = { provider: 'anthropic', model: 'claude-haiku-4-5' };
   expect(
-    usdOf(claude, { usage: { ...usage, pricedUnits: { cache_write_1h_tokens: 100_000, web_searches: 2 } } }) -
-      usdOf(claude),
+    usdOf(claude, {
+      usage: { ...usage, pricedUnits: { cache_write_1h_tokens: 100_000 } },
+      billing: { webSearches: 2 },
+    }) - usdOf(claude),
   ).toBeCloseTo(0.075 + 0.02, 9);
+});
+
+test("the user's prices are for tokens, so searches add the table's fee, and a Registry's are for plain calls", () => {
+  const searched = { usage, billing: { webSearches: 2 } };
+  const users = parsePriceList({ 'gpt-4o': prices });
+  expect(costOf(request, searched, { users })).toMatchObject({ usd: expect.closeTo(30.22, 9), source: 'user' });
+  expect(costOf(request, searched, { registry: prices }).source).toBe('price_table');
+});
+
+test.each([
+  ['https://api.openai.com', 'gpt-5.4', true],
+  ['https://eu.api.openai.com', 'gpt-5.4', false],
+  ['https://eu.api.openai.com', 'gpt-4o', true],
+  ['https://api.openai.com', 'gpt-4o-search-preview', false],
+  ['https://aiplatform.googleapis.com', 'claude-sonnet-4-6', true],
+  ['https://us-east5-aiplatform.googleapis.com', 'claude-sonnet-4-6', false],
+  ['https://us-east5-aiplatform.googleapis.com', 'gemini-2.5-pro', true],
+  ['https://api.groq.com', 'openai/gpt-oss-120b', true],
+  ['https://bedrock-runtime.us-east-1.amazonaws.com', 'arn:aws:bedrock:::application-inference-profile/x', false],
+])('at %s, whether the table prices %s is %s', (url, model, isPriced) => {
+  const server = serverOf(url);
+  const served = model.startsWith('arn:') ? 'claude-sonnet-4-6' : model;
+  const cost = costOf({ ...request, provider: server.provider, model, server }, { usage, model: served });
+  expect(cost !== undefined).toBe(isPriced);
+});
+
+test('a global profile keeps its rate though the response names the bare model', () => {
+  const asked = { ...request, provider: 'aws.bedrock', model: 'global.anthropic.claude-sonnet-4-6' };
+  expect(costOf(asked, { usage: { input: 1e6, output: 0 }, model: 'claude-sonnet-4-6' }).usd).toBe(3);
+});
+
+test('provider names are taken as people type them, and a mistake is explained', () => {
+  const typed = ' LLM.internal = vLLM, http://10.0.0.7:80/v1=groq;[::1]:8080=llama.cpp,';
+  const names = { 'llm.internal': 'vllm', '10.0.0.7:80': 'groq', '::1:8080': 'llama.cpp' };
+  expect(Object.fromEntries(parseProviderNames(typed))).toEqual(names);
+  expect([...parseProviderNames({ 'a.test:1': 'x' })]).toEqual([['a.test:1', 'x']]);
+  for (const mistake of ['vllm', 'a=b=c', '=vllm', 'a.test=', 'a b=c', '*.test=c'])
+    expect(() => parseProviderNames(mistake)).toThrow('write pairs such as');
 });
 
 test('remembered rates give what the library itself would, for every model and tier', async () => {
@@ -83,7 +131,8 @@ test('remembered rates give what the library itself would, for every model and t
         );
         const hasTokenRates =
           theirs?.model_price.input_mtok !== undefined && theirs.model_price.output_mtok !== undefined;
-        return ours ? Math.abs(ours.usd - theirs.total_price) < 1e-9 : !hasTokenRates;
+        const isLeftOut = /-search-|global\./.test(model);
+        return isLeftOut || (ours ? Math.abs(ours.usd - theirs.total_price) < 1e-9 : !hasTokenRates);
       },
     ),
     { numRuns: 3000 },

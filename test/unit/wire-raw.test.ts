@@ -260,7 +260,7 @@ test.each([
   ['Interactions', geminiInteractions, { event_type: 'error' }],
   ['a failed interaction', geminiInteractions, { event_type: 'interaction.status_update', status: 'failed' }],
   ['Ollama', ollama, { error: 'no' }],
-  ['Cohere', cohereChat, { type: 'message-end', delta: { finish_reason: 'ERROR' } }],
+  ['Cohere', cohereChat, { type: 'message-end', delta: { finish_reason: 'ERROR', error: 'x' } }],
   ['Converse', bedrockConverse, { throttlingException: { message: 'no' } }],
   ['InvokeModel', bedrockInvoke, { modelTimeoutException: { message: 'no' } }],
   ['Claude on Bedrock', bedrockInvoke, chunks({ type: 'error' })[0]],

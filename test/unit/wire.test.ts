@@ -162,7 +162,7 @@ describe('chat completions', () => {
     [{ cost: 0.25, is_byok: true, cost_details: { upstream_inference_cost: 0.25 } }, 0.5],
     [{ cost: -1 }, undefined],
   ])('%j is a bill of %s', (usage, expected) => {
-    expect(readAll(openAiChat, [{ usage }]).billedUsd).toBe(expected);
+    expect(readAll(openAiChat, [{ usage }]).billing.usd).toBe(expected);
   });
 
   test('a response has finished only when each of its choices has', () => {

@@ -12,7 +12,11 @@ export function checkSettings(): Finding[] {
   const { values, mistakes } = readEnvironment(process.env);
   const effective = { ...DEFAULTS, ...values };
   const findings: Finding[] = [...OPTION_OF_VARIABLE].map(([name, option]) => {
-    const value = option === 'prices' ? `${effective.prices.size} models` : String(effective[option]);
+    const lists: Record<string, string> = {
+      prices: `${effective.prices.size} models`,
+      providers: [...effective.providers].map((pair) => pair.join('=')).join(', ') || 'none',
+    };
+    const value = lists[option] ?? String(effective[option]);
     return noted(`${name} = ${value}${option in values ? '' : ' (default)'}`);
   });
   for (const name of Object.keys(process.env)

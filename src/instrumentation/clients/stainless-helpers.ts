@@ -1,25 +1,32 @@
 // The `stream()` and `runTools()` helpers. Each reads its own `create` ahead of the app, and hands the chunks on.
 import { attemptIn } from '../../core/context.ts';
-import { CONSUMER_CLOSED } from '../../core/ending.ts';
-import { explainAbort } from '../../core/error-endings.ts';
+import { CONSUMER_CLOSED, INVALID_RESPONSE, SIGNALLED, type Ending } from '../../core/ending.ts';
+import { endingOfSignal, explainAbort } from '../../core/error-endings.ts';
 import { guarded } from '../../support/log.ts';
-import { defineHidden } from '../../support/methods.ts';
+import { defineHidden, type Method } from '../../support/methods.ts';
 import { markViewsOf } from '../measured-views.ts';
 
 export interface Helper {
   controller?: AbortController;
+  _emit?: Method;
   [Symbol.asyncIterator]?(): AsyncIterator<unknown>;
 }
 
 /** A helper passes its own signal to `create`, unless it calls that before we have seen the signal. */
 const helperSignals = new WeakSet<AbortSignal>();
+const stoppedByListener = new WeakSet<AbortSignal>();
 let isStartingHelper = false;
 
 export function isHelpersCall(signal: AbortSignal | undefined): boolean {
   return signal !== undefined && (isStartingHelper || helperSignals.has(signal));
 }
 
-export function watchHelper(start: () => Helper): Helper {
+/** A helper leaves its stream only by a throw: from one of the app's listeners, or its own, on a stream that it cannot read. */
+export function endingOfHelperLeaving(signal: AbortSignal): Ending {
+  return stoppedByListener.has(signal) ? CONSUMER_CLOSED : INVALID_RESPONSE;
+}
+
+export function watchHelper(start: () => Helper, appSignal: AbortSignal | undefined): Helper {
   let helper: Helper;
   isStartingHelper = true;
   try {
@@ -27,15 +34,18 @@ export function watchHelper(start: () => Helper): Helper {
   } finally {
     isStartingHelper = false;
   }
-  guarded('watching a helper', () => watchReaders(helper));
+  guarded('watching a helper', () => watchReaders(helper, appSignal));
   return helper;
 }
 
-function watchReaders(helper: Helper): void {
+function watchReaders(helper: Helper, appSignal: AbortSignal | undefined): void {
   const signal = helper.controller?.signal;
   const open = helper[Symbol.asyncIterator];
   if (!signal || !open) return;
   helperSignals.add(signal);
+  // A helper passes the app's abort on without its reason.
+  if (appSignal) explainAbort(signal, meaningOf(new WeakRef(appSignal)));
+  watchListeners(helper, signal);
   markViewsOf(helper);
   const maker = attemptIn();
   defineHidden(helper, Symbol.asyncIterator, () => {
@@ -43,6 +53,26 @@ function watchReaders(helper: Helper): void {
     const reader = attemptIn();
     if (reader !== maker) reader?.delegate();
     return explainBreak(open.call(helper), signal);
+  });
+}
+
+/** Held weakly, since the helper's listener on that signal would keep a dropped stream from being found abandoned. */
+function meaningOf(appSignal: WeakRef<AbortSignal>): () => Ending {
+  return () => endingOfSignal(appSignal.deref()) ?? SIGNALLED;
+}
+
+function watchListeners(helper: Helper, signal: AbortSignal): void {
+  const emit = helper._emit;
+  if (!emit) return;
+  defineHidden(helper, '_emit', (...args) => {
+    let hasThrown = true;
+    try {
+      const result = emit.apply(helper, args);
+      hasThrown = false;
+      return result;
+    } finally {
+      if (hasThrown) stoppedByListener.add(signal);
+    }
   });
 }
 

@@ -14,7 +14,7 @@ import { markViewsOf } from '../measured-views.ts';
 import { runWatched, watchResult } from '../watch.ts';
 import { hasMethods, ownerOf, wrapMethod, type Wrapper } from '../wrap.ts';
 import { tapWhenOpened } from './client-stream.ts';
-import { isHelpersCall, watchHelper, type Helper } from './stainless-helpers.ts';
+import { endingOfHelperLeaving, isHelpersCall, watchHelper, type Helper } from './stainless-helpers.ts';
 
 export interface StainlessClient {
   baseURL?: unknown;
@@ -60,7 +60,7 @@ export function patchHelpers({ prototype }: PatchableClass, around?: Around): bo
   for (const helper of ['stream', 'runTools']) {
     wrapMethod(prototype, helper, (start, resource, args) => {
       const begin = (): Helper => start.apply(resource, args);
-      return watchHelper(around ? () => around(clientOf(resource), begin) : begin);
+      return watchHelper(around ? () => around(clientOf(resource), begin) : begin, signalOf(fields(args[1]).signal));
     });
   }
   return true;
@@ -82,6 +82,7 @@ function witnessCall(client: StainlessClient, endpoint: ClientMethod, body: unkn
   patchTransport(client);
   const server = serverOf(client.baseURL);
   const signal = signalOf(fields(options).signal);
+  const isHelpers = isHelpersCall(signal);
   const request: CallRequest = {
     method: endpoint.method,
     operationName: endpoint.operationName,
@@ -91,7 +92,8 @@ function witnessCall(client: StainlessClient, endpoint: ClientMethod, body: unkn
     wire: endpoint.wire,
     streamed: Boolean(fields(body).stream),
     signal,
-    readsAhead: isHelpersCall(signal),
+    readsAhead: isHelpers,
+    closingMeans: isHelpers ? () => endingOfHelperLeaving(signal!) : undefined,
   };
   return new ClientWitness(client, request, body);
 }

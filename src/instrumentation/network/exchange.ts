@@ -189,6 +189,7 @@ function stopOfRefusal(status: number, body: unknown): Stop {
   const { code, message } = describeFailure({
     ...error,
     code: typeof error.status === 'string' ? error.status : error.code,
+    status,
   });
   return {
     kind: 'threw',

@@ -7,13 +7,22 @@ Object.assign(process.env, {
   AWS_SHARED_CREDENTIALS_FILE: devNull,
 });
 
-module.exports = async ({ load, url, CANARY, messages, module = '@aws-sdk/client-bedrock-runtime', settings }) => {
+module.exports = async ({
+  load,
+  url,
+  CANARY,
+  messages,
+  module = '@aws-sdk/client-bedrock-runtime',
+  settings,
+  overHttp1,
+}) => {
   const library = await load(module);
   const client = new library.BedrockRuntime({
     region: 'us-east-1',
     endpoint: url,
     credentials: { accessKeyId: 'dummy', secretAccessKey: CANARY },
     maxAttempts: 1,
+    ...(overHttp1 && { requestHandler: new (await load('@smithy/node-http-handler')).NodeHttpHandler() }),
     ...settings,
   });
   const request = (modelId) => ({

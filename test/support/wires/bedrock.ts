@@ -17,7 +17,7 @@ const header = ([key, value]) => [
 ];
 
 /** One message of AWS's binary event stream. */
-function frame(kind, body, messageType = 'event') {
+export function frame(kind, body, messageType = 'event') {
   const named = { ':message-type': messageType, [`:${messageType}-type`]: kind, ':content-type': 'application/json' };
   const headers = Buffer.concat(Object.entries(named).flatMap(header));
   const payload = Buffer.from(JSON.stringify(body));

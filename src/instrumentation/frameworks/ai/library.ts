@@ -88,6 +88,10 @@ class WeakSignal {
   get aborted(): boolean {
     return this.signal.deref()?.aborted === true;
   }
+
+  get reason(): unknown {
+    return this.signal.deref()?.reason;
+  }
 }
 
 /** Only the library sees this stand-in. The model's own methods and getters keep their `this`. */

@@ -1,8 +1,8 @@
 // A Registry's adapters: each call of one is an attempt.
 import type { AdapterReport } from '../../../core/accounts.ts';
 import type { Attempt } from '../../../core/attempt.ts';
-import { SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
-import { explainAbort, signalOf } from '../../../core/error-endings.ts';
+import { TIMED_OUT } from '../../../core/ending.ts';
+import { endingOfSignal, explainAbort, signalOf } from '../../../core/error-endings.ts';
 import type { Operation } from '../../../core/operation.ts';
 import type { ModelPrices } from '../../../pricing/prices.ts';
 import { guarded } from '../../../support/log.ts';
@@ -61,7 +61,7 @@ function startAttempt(selection: Selection, operation: Operation, options: unkno
   const appSignal = operation.plan.source.signal;
   const signal = signalOf(fields(options).signal);
   // The Registry enforces its per-attempt timeout through a signal of its own.
-  if (signal && signal !== appSignal) explainAbort(signal, () => (appSignal?.aborted ? SIGNALLED : TIMED_OUT));
+  if (signal && signal !== appSignal) explainAbort(signal, () => endingOfSignal(appSignal) ?? TIMED_OUT);
   const embeds = isEmbedding(operation);
   const request = {
     ...operation.plan.source,

@@ -1,0 +1,37 @@
+// Which of the table's entries a call is priced by, if any.
+import { hasListPrice, withoutModelPrefix, type Server } from '../wire/providers.ts';
+import type { OperationName } from '../wire/wire.ts';
+
+export interface PricedRequest {
+  readonly operationName: OperationName;
+  readonly provider: string;
+  readonly model: string | undefined;
+  readonly server?: Server;
+  /** True if the app has named the provider itself. */
+  readonly isProviderCertain?: boolean;
+}
+
+export interface Offer {
+  readonly provider: string;
+  readonly model: string;
+  readonly terms: Readonly<Record<string, string>>;
+}
+
+/** Hosts that keep data in one region, and the models that cost more there. The table has only the global rates. */
+const REGIONAL_SURCHARGES = [
+  { host: /^\w+\.api\.openai\.com$/, model: /^gpt-(5\.[4-9]|[6-9])/ },
+  { host: /^[\w-]+-aiplatform\.|^aiplatform\.\w+\.rep\./, model: /^claude-[a-z]+-(4-[5-9](?!\d)|[5-9])/ },
+];
+
+export function offerFor(request: PricedRequest, served: string | undefined, terms: Offer['terms']): Offer | undefined {
+  const { provider, server } = request;
+  // Claude's responses on Bedrock leave out the profile, such as `global.`, that sets the rate.
+  const isByRequest = provider === 'aws.bedrock' && !served?.startsWith('arn:');
+  const model = withoutModelPrefix((isByRequest ? request.model : undefined) ?? served ?? request.model ?? '');
+  const isHostUnknown = server !== undefined && !server.provider && !request.isProviderCertain;
+  if (!hasListPrice(provider, model, isHostUnknown)) return undefined;
+  const isRegional = REGIONAL_SURCHARGES.some(
+    (each) => each.model.test(model) && each.host.test(server?.address ?? ''),
+  );
+  return { provider, model, terms: isRegional ? { ...terms, region: 'regional' } : terms };
+}

@@ -37,8 +37,9 @@ export function costOf(request: PricedRequest, reading: Priced, own: OwnPrices =
   return { usd, inputUsd, outputUsd, source: 'provider' };
 }
 
-function listedCost(request: PricedRequest, reading: Priced, { users, registry }: OwnPrices): Cost | undefined {
+function listedCost(asked: PricedRequest, reading: Priced, { users, registry }: OwnPrices): Cost | undefined {
   const { usage, billing, model: served } = reading;
+  const request = billing.hasFallenBack ? { ...asked, model: served } : asked;
   // A part of a call's work would give a cost that looks whole.
   const isCounted = usage?.input !== undefined && outputTokensOf(usage, request.operationName) !== undefined;
   if (!isCounted || billing.hasUncountedWork) return undefined;

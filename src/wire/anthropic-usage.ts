@@ -19,6 +19,7 @@ export function readAnthropicUsage(usage: Fields, isFinal: boolean, reading: Rea
   billing.served('region', usage.inference_geo);
   billing.webSearches = count(fields(usage.server_tool_use).web_search_requests) || billing.webSearches;
   const runs = isFinal ? items(usage.iterations).map(fields) : [];
+  billing.hasFallenBack ||= runs.some(({ type }) => type === 'fallback_message');
   if (billing.legs && runs.length === 0) return;
 
   const own = countsIn(usage, billing.legs ? {} : (reading.usage ?? {}), isFinal);

@@ -25,13 +25,15 @@ export class Billing {
   /** True after hosted work that is billed by something which the response does not count. */
   hasUncountedWork = false;
   legs?: readonly Leg[];
+  /** True if another model answered in place of the one that was asked for. */
+  hasFallenBack = false;
   /** For each model that declined and handed over, whether that is billed if it gave no output. */
   readonly billedRefusals: boolean[] = [];
 
   /** True if token counts and the model's standard rates are all that it takes. */
   get isPlain(): boolean {
     const hasExtras = this.webSearches > 0 || this.fileSearches > 0 || this.hasUncountedWork;
-    return !hasExtras && !this.legs && Object.keys(this.terms).length === 0;
+    return !hasExtras && !this.legs && !this.hasFallenBack && Object.keys(this.terms).length === 0;
   }
 
   /** The latest value stands: a response opens with what was asked for, and closes with what was given. */

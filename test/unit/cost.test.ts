@@ -5,8 +5,10 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { parsePriceList } from '../../src/pricing/prices.ts';
 import { parseProviderNames } from '../../src/config/provider-names.ts';
 import * as pricing from '../../src/pricing/cost.ts';
+import { anthropicMessages } from '../../src/wire/anthropic.ts';
 import { Billing } from '../../src/wire/billing.ts';
 import { serverOf } from '../../src/wire/providers.ts';
+import { Reading } from '../../src/wire/reading.ts';
 import { scratchDirectory } from '../support/scratch.ts';
 
 const request = { operationName: 'chat', provider: 'openai', model: 'gpt-4o' };
@@ -97,6 +99,21 @@ test.each([
 test('a global profile keeps its rate though the response names the bare model', () => {
   const asked = { ...request, provider: 'aws.bedrock', model: 'global.anthropic.claude-sonnet-4-6' };
   expect(costOf(asked, { usage: { input: 1e6, output: 0 }, model: 'claude-sonnet-4-6' }).usd).toBe(3);
+});
+
+test("a fallback model's answer never has the prices of the model that was asked for", () => {
+  const answeredBy = (model) => {
+    const reading = new Reading();
+    const counts = { input_tokens: 1e5, output_tokens: 0 };
+    const iterations = [{ type: 'fallback_message', model, ...counts }];
+    anthropicMessages.read({ type: 'message', model, usage: { ...counts, iterations } }, reading);
+    return reading;
+  };
+  const asked = { ...request, provider: 'anthropic', model: 'claude-fable-5' };
+  for (const own of [{ users: parsePriceList({ 'claude-fable-5': prices }) }, { registry: prices }])
+    expect(costOf(asked, answeredBy('claude-opus-4-8'), own)).toMatchObject({ usd: 0.5, source: 'price_table' });
+  const onBedrock = { ...request, provider: 'aws.bedrock', model: 'global.anthropic.claude-fable-5' };
+  expect(costOf(onBedrock, answeredBy('global.anthropic.claude-opus-4-8')).usd).toBe(0.5);
 });
 
 test('provider names are taken as people type them, and a mistake is explained', () => {

@@ -20,12 +20,18 @@ let listingsExpireAt = 0;
 /** The library's own sum costs more than the rest of a call, so plain token counts use remembered rates. */
 export function chargeByTable(offer: Offer, usage: Usage): Charge | undefined {
   const rates = ratesOf(offer);
-  if (!rates) return undefined;
-  if (!usage.pricedUnits && !SPECIAL_RATES.some((rate) => rates[rate] !== undefined)) {
-    const prices = pricesAt(rates, usage);
-    return prices && applyPrices(prices, usage);
+  const prices = rates && pricesAt(rates, usage);
+  if (!prices) return undefined;
+  if (!usage.pricedUnits && !SPECIAL_RATES.some((rate) => rates[rate] !== undefined)) return applyPrices(prices, usage);
+  try {
+    return chargeByLibrary(offer, usage);
+  } catch {
+    // It throws on counts that contradict each other, or whose overlap is not known.
+    return undefined;
   }
+}
 
+function chargeByLibrary(offer: Offer, usage: Usage): Charge {
   const price = calculate(offer, {
     input_tokens: usage.input,
     output_tokens: usage.output,

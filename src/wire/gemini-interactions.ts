@@ -98,7 +98,8 @@ function readUsage(totals: Fields, reading: Reading): void {
     reasoning: count(totals.total_thought_tokens),
     pricedUnits: usedUnits({
       input_audio_tokens: tokensOf(totals.input_tokens_by_modality, 'audio'),
-      cache_audio_read_tokens: tokensOf(totals.cached_tokens_by_modality, 'audio'),
+      cache_audio_read_tokens:
+        tokensOf(totals.cached_tokens_by_modality, 'audio') ?? (totals.cached_tokens_by_modality ? 0 : undefined),
       output_audio_tokens: tokensOf(totals.output_tokens_by_modality, 'audio'),
       output_image_tokens: tokensOf(totals.output_tokens_by_modality, 'image'),
     }),

@@ -84,7 +84,8 @@ export function readGeminiUsage(metadata: Fields, reading: Reading): void {
     reasoning: count(metadata.thoughtsTokenCount),
     pricedUnits: usedUnits({
       input_audio_tokens: modalityTokens(metadata.promptTokensDetails, 'AUDIO'),
-      cache_audio_read_tokens: modalityTokens(metadata.cacheTokensDetails, 'AUDIO'),
+      cache_audio_read_tokens:
+        modalityTokens(metadata.cacheTokensDetails, 'AUDIO') ?? (metadata.cacheTokensDetails ? 0 : undefined),
       output_audio_tokens: modalityTokens(metadata.candidatesTokensDetails, 'AUDIO'),
       output_image_tokens: modalityTokens(metadata.candidatesTokensDetails, 'IMAGE'),
     }),

@@ -48,9 +48,10 @@ export function withReasoning(usage: Usage, total: number | undefined): Usage {
   return isApart ? { ...usage, output: withIt } : usage;
 }
 
-/** The units that were used at all, or nothing. */
+/** The known counts, or nothing if all are 0. A 0 tells how two other counts overlap, as for cached audio. */
 export function usedUnits(units: Record<string, number | undefined>): Usage['pricedUnits'] {
-  let used: Record<string, number> | undefined;
-  for (const unit in units) if (units[unit]) (used ??= {})[unit] = units[unit];
-  return used;
+  if (!Object.values(units).some(Boolean)) return undefined;
+  const known: Record<string, number> = {};
+  for (const unit in units) if (units[unit] !== undefined) known[unit] = units[unit];
+  return known;
 }

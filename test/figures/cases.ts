@@ -252,6 +252,16 @@ export const CASES = {
     ],
     'grounding by the query': [gemini('gemini-3.5-flash', grounded), { usd: 0.0024 + 0.028 }],
     'grounding by the prompt': [gemini('gemini-2.5-flash', grounded), { usd: 0.00055 + 0.035 }],
+    'audio after a cached text': [
+      gemini('gemini-2.5-flash', {
+        usage: {
+          cachedContentTokenCount: 400,
+          promptTokensDetails: [{ modality: 'AUDIO', tokenCount: 500 }],
+          cacheTokensDetails: [{ modality: 'TEXT', tokenCount: 400 }],
+        },
+      }),
+      { usd: 0.00003 + 0.000012 + 0.0005 + 0.00025 },
+    ],
     'the flex tier': [gemini('gemini-3.5-flash', { usage: { serviceTier: 'flex' } }), NO_COST],
     'provisioned throughput': [
       gemini('gemini-3.5-flash', { usage: { trafficType: 'PROVISIONED_THROUGHPUT' } }),

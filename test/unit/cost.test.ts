@@ -116,6 +116,15 @@ test("a fallback model's answer never has the prices of the model that was asked
   expect(costOf(onBedrock, answeredBy('global.anthropic.claude-opus-4-8')).usd).toBe(0.5);
 });
 
+test('audio that the table cannot price has no cost, and leaves a bill standing', () => {
+  const heard = { ...usage, pricedUnits: { input_audio_tokens: 500 } };
+  for (const model of ['gemini-2.5-flash', 'gemma-3-27b-it']) {
+    const asked = { ...request, provider: 'gcp.gemini', model };
+    expect(costOf(asked, { usage: heard })).toBeUndefined();
+    expect(costOf(asked, { usage: heard, billing: { usd: 4 } }).usd).toBe(4);
+  }
+});
+
 test('provider names are taken as people type them, and a mistake is explained', () => {
   const typed = ' LLM.internal = vLLM, http://10.0.0.7:80/v1=groq;[::1]:8080=llama.cpp,';
   const names = { 'llm.internal': 'vllm', '10.0.0.7:80': 'groq', '::1:8080': 'llama.cpp' };

@@ -17,7 +17,7 @@ export function readAnthropicUsage(usage: Fields, isFinal: boolean, reading: Rea
   billing.served('service_tier', usage.service_tier);
   billing.served('speed', usage.speed);
   billing.served('region', usage.inference_geo);
-  billing.webSearches = count(fields(usage.server_tool_use).web_search_requests) || billing.webSearches;
+  billing.readCharges(usage);
   const runs = isFinal ? items(usage.iterations).map(fields) : [];
   billing.hasFallenBack ||= runs.some(({ type }) => type === 'fallback_message');
   if (billing.legs && runs.length === 0) return;

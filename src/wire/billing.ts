@@ -1,5 +1,5 @@
 // What decides a call's bill, apart from its model and its token counts.
-import { shortText } from './json.ts';
+import { amount, count, fields, shortText, type Fields } from './json.ts';
 import type { Usage } from './usage.ts';
 
 /** One of several runs of a model within one call. */
@@ -12,6 +12,7 @@ export interface Leg {
 
 type Term = 'service_tier' | 'speed' | 'region';
 
+const XAI_TICKS_PER_USD = 1e10;
 const STANDARD = /^(default|standard|auto|on_demand|global|not_available|\w*unspecified)$/;
 
 export class Billing {
@@ -36,6 +37,12 @@ export class Billing {
     return !hasExtras && !this.legs && !this.hasFallenBack && Object.keys(this.terms).length === 0;
   }
 
+  /** Routers put these in the usage of OpenAI's formats and of Anthropic's alike. */
+  readCharges(usage: Fields): void {
+    this.webSearches = count(fields(usage.server_tool_use).web_search_requests) || this.webSearches;
+    this.usd = billIn(usage) ?? this.usd;
+  }
+
   /** The latest value stands: a response opens with what was asked for, and closes with what was given. */
   served(term: Term, value: unknown): void {
     const given = shortText(value)?.toLowerCase();
@@ -43,4 +50,16 @@ export class Billing {
     if (STANDARD.test(given)) delete this.terms[term];
     else this.terms[term] = given.replace(/^on_demand_/, '');
   }
+}
+
+function billIn(usage: Fields): number | undefined {
+  const ticks = amount(usage.cost_in_usd_ticks);
+  const stated = fields(usage.cost).total_cost ?? usage.cost ?? usage.cost_usd_total ?? usage.estimated_cost;
+  const billed = ticks === undefined ? amount(stated) : ticks / XAI_TICKS_PER_USD;
+  if (billed === undefined || billed < 0) return undefined;
+  // A 0 is free at OpenRouter, which says whose key it used. LiteLLM gives 0 for a model that it has no price for.
+  if (usage.is_byok !== true) return billed > 0 || usage.is_byok === false ? billed : undefined;
+  // With the user's own key, OpenRouter's `cost` is only its fee, and the provider bills the rest.
+  const upstream = amount(fields(usage.cost_details).upstream_inference_cost);
+  return upstream ? billed + upstream : undefined;
 }

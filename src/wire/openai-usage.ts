@@ -1,10 +1,8 @@
-import { amount, count, fields, type Fields } from './json.ts';
+import { count, fields } from './json.ts';
 import type { Reading } from './reading.ts';
 import { readSecondsTaken } from './server-reports.ts';
 import { latestCount, usedUnits, withReasoning, type Usage } from './usage.ts';
 import type { Wire } from './wire.ts';
-
-const XAI_TICKS_PER_USD = 1e10;
 
 /** Usage in every OpenAI API, and in the dialects of compatible servers. */
 export function readOpenAiUsage(value: unknown, reading: Reading): void {
@@ -39,9 +37,7 @@ export function readOpenAiUsage(value: unknown, reading: Reading): void {
   reading.setUsage(withReasoning(counts, total));
   readSecondsTaken(usage, reading);
 
-  const { billing } = reading;
-  billing.webSearches = count(fields(usage.server_tool_use).web_search_requests) || billing.webSearches;
-  billing.usd = billIn(usage) ?? billing.usd;
+  reading.billing.readCharges(usage);
 }
 
 /** Some gateways count cached tokens apart, as Anthropic does. */
@@ -51,17 +47,6 @@ function inputWithCached(
 ): number | undefined {
   const cached = cacheRead + cacheWrite;
   return input !== undefined && (cached > input || total === input + cached + output) ? input + cached : input;
-}
-
-function billIn(usage: Fields): number | undefined {
-  const ticks = amount(usage.cost_in_usd_ticks);
-  const stated = fields(usage.cost).total_cost ?? usage.cost ?? usage.cost_usd_total ?? usage.estimated_cost;
-  const billed = ticks === undefined ? amount(stated) : ticks / XAI_TICKS_PER_USD;
-  if (billed === undefined || billed < 0) return undefined;
-  if (usage.is_byok !== true) return billed;
-  // With the user's own key, OpenRouter's `cost` is only its fee, and the provider bills the rest.
-  const upstream = amount(fields(usage.cost_details).upstream_inference_cost);
-  return upstream ? billed + upstream : undefined;
 }
 
 /** An embedding's usage is all that is read of it. */

@@ -144,6 +144,8 @@ export const CASES = {
       { usd: 0.021 },
     ],
     'their own key, with no upstream bill': [chat('m', counted(9, 9, { cost: 0, is_byok: true })), NO_COST],
+    "a router's free model": [chat('m', counted(9, 9, { cost: 0, is_byok: false })), { usd: 0 }],
+    "a gateway's 0 for a model without a price": [chat('m', counted(9, 9, { cost: 0 })), NO_COST],
     "a gateway's cost header": [
       { ...chat('m', PLAIN), headers: { 'x-litellm-response-cost': '4.5e-03' } },
       { usd: 0.0045 },
@@ -238,6 +240,7 @@ export const CASES = {
       { usd: 0 },
     ],
     'web searches': [claude(HAIKU, { closing: { server_tool_use: { web_search_requests: 2 } } }), { usd: 0.0215 }],
+    "a router's bill": [claude('m', { closing: { cost: 0.02, is_byok: false } }), { usd: 0.02 }],
     'fast mode': [claude(OPUS, { opening: { speed: 'fast' } }), NO_COST],
     'inference in one region': [claude(SONNET, { opening: { inference_geo: 'us' } }), NO_COST],
     'the priority tier': [claude(SONNET, { opening: { service_tier: 'priority' } }), NO_COST],

@@ -19,8 +19,11 @@ export interface Offer {
 
 /** Hosts that keep data in one region, and the models that cost more there. The table has only the global rates. */
 const REGIONAL_SURCHARGES = [
-  { host: /^\w+\.api\.openai\.com$/, model: /^gpt-(5\.[4-9]|[6-9])/ },
-  { host: /^[\w-]+-aiplatform\.|^aiplatform\.\w+\.rep\./, model: /^claude-[a-z]+-(4-[5-9](?!\d)|[5-9])/ },
+  { host: /^(mtls-)?[a-z]{2}\.api\.openai\.com$/, model: /^gpt-(5\.[4-9]|[6-9])/ },
+  {
+    host: /^[\w-]+-aiplatform\.|^aiplatform\.\w+\.rep\./,
+    model: /^(claude-[a-z]+-(4-[5-9](?!\d)|[5-9])|gemini-[3-9](?!.*preview))/,
+  },
 ];
 
 export function offerFor(request: PricedRequest, served: string | undefined, terms: Offer['terms']): Offer | undefined {

@@ -45,6 +45,7 @@ function readBlock(block: Fields, index: unknown, reading: Reading): void {
   if (block.text) reading.addText(block.text);
   else if (block.toolUse) {
     const call = fields(block.toolUse);
+    if (call.name === 'nova_grounding') reading.billing.webSearches++;
     reading.addToolCall(index, call.toolUseId, call.name, call.input);
   } else if (block.reasoningContent) {
     reading.addReasoning(reasoningOf(block));

@@ -10,7 +10,7 @@ export interface Leg {
   readonly isFree: boolean;
 }
 
-type Term = 'service_tier' | 'speed' | 'region';
+type Term = 'service_tier' | 'speed' | 'region' | 'cache_ttl';
 
 const XAI_TICKS_PER_USD = 1e10;
 const STANDARD = /^(default|standard|auto|on_demand|global|not_available|\w*unspecified)$/;

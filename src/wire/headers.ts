@@ -60,7 +60,7 @@ export function readProviderHeaders(header: HeaderReader): ProviderHeaders {
     // LiteLLM says 0 for a stream, whose cost it cannot know yet.
     billedUsd: billedUsd > 0 && Number.isFinite(billedUsd) ? billedUsd : undefined,
     software: softwareNamedBy(header('server')),
-    serviceTier: header('x-amzn-bedrock-service-tier'),
+    serviceTier: header('x-amzn-bedrock-service-tier') ?? header('x-gemini-service-tier'),
     speed: header('x-amzn-bedrock-performanceconfig-latency'),
     usage: input === undefined ? undefined : { input, output: countIn(header('x-amzn-bedrock-output-token-count')) },
   };

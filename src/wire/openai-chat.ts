@@ -55,6 +55,8 @@ function readChoice(choice: Fields, reading: Reading): void {
     const target = fields(delta.function_call);
     reading.addToolCall('function', undefined, target.name, target.arguments, index);
   }
+  // Groq bills each use of its built-in search and code tools.
+  if (items(delta.executed_tools).length > 0) reading.billing.hasUncountedWork = true;
   if (delta.audio) readAudio(fields(delta.audio), index, reading);
   if (items(delta.images).length > 0 || items(delta.reasoning_details).length > 0) reading.noteOutput(index);
 

@@ -37,7 +37,9 @@ export function readOpenAiUsage(value: unknown, reading: Reading): void {
   reading.setUsage(withReasoning(counts, total));
   readSecondsTaken(usage, reading);
 
-  reading.billing.readCharges(usage);
+  const { billing } = reading;
+  billing.readCharges(usage);
+  if (fields(inputDetails.cache_write_tokens_details).ttl_12h_tokens) billing.served('cache_ttl', '12h');
 }
 
 /** Some gateways count cached tokens apart, as Anthropic does. */

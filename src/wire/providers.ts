@@ -30,7 +30,7 @@ const PROVIDERS = new Map<string, Provider>([
   [
     'aws.bedrock',
     {
-      hostPattern: /^bedrock-[\w.-]+\.(amazonaws\.com|api\.aws)$/,
+      hostPattern: /^(vpce-[\w-]+\.)?bedrock-[\w.-]+\.(amazonaws\.com|api\.aws)$/,
       aiPrefix: /^(amazon-)?bedrock/,
       priceId: 'aws',
       closedModels: /claude|amazon\./,
@@ -49,7 +49,7 @@ const PROVIDERS = new Map<string, Provider>([
   [
     'gcp.vertex_ai',
     {
-      hostPattern: /(^|[.-])aiplatform\.googleapis\.com$/,
+      hostPattern: /(^|[.-])aiplatform(\.\w+\.rep)?\.googleapis\.com$/,
       aiPrefix: /^(google\.?)?vertex/i,
       priceId: 'google',
       closedModels: GOOGLE_MODELS,

@@ -79,11 +79,12 @@ function gemini(model, { candidate, usage, served = model } = {}) {
 }
 const grounded = { candidate: { groundingMetadata: { webSearchQueries: ['tides', 'moon', 'moon', ''] } } };
 
-const converse = (model, { stopReason = 'end_turn', ...metadata } = {}) => ({
+const converse = (model, { stopReason = 'end_turn', before = [], ...metadata } = {}) => ({
   model,
   type: 'application/vnd.amazon.eventstream',
   body: Buffer.concat([
     frame('messageStart', { role: 'assistant' }),
+    ...before,
     frame('contentBlockDelta', { contentBlockIndex: 0, delta: { text: 'Hi' } }),
     frame('messageStop', { stopReason }),
     frame('metadata', { usage: { inputTokens: 1000, outputTokens: 100, totalTokens: 1100 }, ...metadata }),
@@ -138,6 +139,10 @@ export const CASES = {
     'a last frame that echoes the request': [chat('alias', { opening: 'gpt-4o' }), { served: 'gpt-4o' }],
     'a tier with a rate': [chat('gpt-5', { service_tier: 'flex', ...PLAIN }), { usd: 0.001125 }],
     'a tier without a rate': [chat('gpt-4o', { service_tier: 'scale', ...PLAIN }), NO_COST],
+    "Groq's built-in tools": [
+      chat('gpt-4o', { choice: { delta: { executed_tools: [{ index: 0, type: 'browser_search' }] } }, ...PLAIN }),
+      NO_COST,
+    ],
     'open weights on an unknown host': [chat('gpt-oss-120b', PLAIN), NO_COST],
     "the user's own key at a router": [
       chat('m', counted(9, 9, { cost: 0.001, is_byok: true, cost_details: { upstream_inference_cost: 0.02 } })),
@@ -185,6 +190,19 @@ export const CASES = {
     'a search without a rate': [responses('gpt-3.5-turbo', [search('search')]), NO_COST],
     'a generated image': [responses('gpt-5', [{ id: 'i', type: 'image_generation_call', result: '' }]), NO_COST],
     'a priority tier': [responses('gpt-5', [], { service_tier: 'priority' }), { usd: 0.0045 }],
+    'a cache write for 12 hours': [
+      responses('gpt-5', [], {
+        usage: {
+          input_tokens: 1000,
+          output_tokens: 100,
+          input_tokens_details: {
+            cache_write_tokens: 900,
+            cache_write_tokens_details: { ttl_12h_tokens: 900, ttl_30m_tokens: 0 },
+          },
+        },
+      }),
+      NO_COST,
+    ],
     'a local shell call': [responses('m', [{ type: 'shell_call', environment: null }]), { finish: 'tool_calls' }],
     'a hosted shell call': [
       responses('m', [{ type: 'shell_call' }, { type: 'shell_call_output' }]),
@@ -266,6 +284,10 @@ export const CASES = {
       { usd: 0.00003 + 0.000012 + 0.0005 + 0.00025 },
     ],
     'the flex tier': [gemini('gemini-3.5-flash', { usage: { serviceTier: 'flex' } }), NO_COST],
+    'a tier that only a header names': [
+      { ...gemini('gemini-3.5-flash'), headers: { 'x-gemini-service-tier': 'priority' } },
+      NO_COST,
+    ],
     'provisioned throughput': [
       gemini('gemini-3.5-flash', { usage: { trafficType: 'PROVISIONED_THROUGHPUT' } }),
       NO_COST,
@@ -275,6 +297,17 @@ export const CASES = {
     'malformed output': [converse('m', { stopReason: 'malformed_model_output' }), FAILED],
     'a global profile': [converse(`global.anthropic.${SONNET}`), { usd: 0.0045 }],
     'a regional profile': [converse(`eu.anthropic.${SONNET}`), { usd: 0.00495 }],
+    "Nova's web grounding": [
+      converse('us.amazon.nova-premier-v1:0', {
+        before: [
+          frame('contentBlockStart', {
+            contentBlockIndex: 1,
+            start: { toolUse: { toolUseId: 't', name: 'nova_grounding', type: 'server_tool_use' } },
+          }),
+        ],
+      }),
+      NO_COST,
+    ],
     'optimised latency': [converse(`us.anthropic.${SONNET}`, { performanceConfig: { latency: 'optimized' } }), NO_COST],
     "a prompt router's choice": [
       converse('router', {

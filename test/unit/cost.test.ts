@@ -87,6 +87,10 @@ test.each([
   ['https://aiplatform.googleapis.com', 'claude-sonnet-4-6', true],
   ['https://us-east5-aiplatform.googleapis.com', 'claude-sonnet-4-6', false],
   ['https://us-east5-aiplatform.googleapis.com', 'gemini-2.5-pro', true],
+  ['https://aiplatform.eu.rep.googleapis.com', 'gemini-2.5-pro', true],
+  ['https://aiplatform.eu.rep.googleapis.com', 'gemini-3.5-flash', false],
+  ['https://mtls.api.openai.com', 'gpt-5.4', true],
+  ['https://vpce-0a1-b2.bedrock-runtime.us-east-1.vpce.amazonaws.com', 'meta.llama3-8b-instruct-v1:0', true],
   ['https://api.groq.com', 'openai/gpt-oss-120b', true],
   ['https://bedrock-runtime.us-east-1.amazonaws.com', 'arn:aws:bedrock:::application-inference-profile/x', false],
 ])('at %s, whether the table prices %s is %s', (url, model, isPriced) => {

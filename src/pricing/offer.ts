@@ -26,10 +26,13 @@ const REGIONAL_SURCHARGES = [
   },
 ];
 
+/** Users name a proxy for it in their own words, which the table takes too. */
+const BEDROCK = /bedrock|^aws$/;
+
 export function offerFor(request: PricedRequest, served: string | undefined, terms: Offer['terms']): Offer | undefined {
   const { provider, server } = request;
   // Claude's responses on Bedrock leave out the profile, such as `global.`, that sets the rate.
-  const isByRequest = provider === 'aws.bedrock' && !served?.startsWith('arn:');
+  const isByRequest = BEDROCK.test(provider) && !served?.startsWith('arn:');
   const model = withoutModelPrefix((isByRequest ? request.model : undefined) ?? served ?? request.model ?? '');
   const isHostUnknown = server !== undefined && !server.provider && !request.isProviderCertain;
   if (!hasListPrice(provider, model, isHostUnknown)) return undefined;

@@ -1,7 +1,7 @@
 // The offline table of `@pydantic/genai-prices`. Its network update is never called.
 import type * as GenaiPrices from '@pydantic/genai-prices';
 import { createRequire } from 'node:module';
-import { priceIdOf } from '../wire/providers.ts';
+import { hasListPrice, priceIdOf } from '../wire/providers.ts';
 import type { Usage } from '../wire/usage.ts';
 import { applyPrices, type Charge } from './charge.ts';
 import type { Offer } from './offer.ts';
@@ -65,7 +65,9 @@ function ratesOf(offer: Offer): GenaiPrices.ModelPrice | undefined {
 
 /** The library falls back on the standard rates, for terms that it does not know and for Bedrock's global profiles. */
 function lookUp(offer: Offer): GenaiPrices.ModelPrice | undefined {
-  const { model, model_price: rates } = calculate(offer, {}) ?? {};
+  const { provider, model, model_price: rates } = calculate(offer, {}) ?? {};
+  // It takes names such as `openai-compatible` and `litellm` for OpenAI's own.
+  if (provider?.id === 'openai' && !hasListPrice('openai', offer.model, offer.provider !== 'openai')) return undefined;
   if (!model || (offer.model.includes('global.') && model.id.startsWith('regional.'))) return undefined;
   const isListed = ([term, value]: [string, string]): boolean =>
     model.price_variants?.some(({ when }) => when[term] === value) === true;

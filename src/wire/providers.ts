@@ -21,7 +21,7 @@ export interface Server {
   readonly provider: string | undefined;
 }
 
-const OPENAI_MODELS = /^(?!gpt-oss|whisper)/;
+const OPENAI_MODELS = /^(?!gpt-oss|whisper)/i;
 const AZURE_MODELS = /^(gpt-(?!oss)|o\d|text-embedding-|claude|grok)/;
 const GOOGLE_MODELS = /^(gemini|claude)/;
 const PROVIDERS = new Map<string, Provider>([

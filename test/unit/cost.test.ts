@@ -129,6 +129,16 @@ test('audio that the table cannot price has no cost, and leaves a bill standing'
   }
 });
 
+test.each([
+  ['bedrock', 'global.anthropic.claude-sonnet-4-6', 'claude-sonnet-4-6', 3],
+  ['litellm', 'gpt-4o', 'gpt-4o', 2.5],
+  ['litellm', 'gpt-oss-120b', 'gpt-oss-120b', undefined],
+  ['openai-compatible', 'GPT-OSS-120B', 'GPT-OSS-120B', undefined],
+])('a host that the user names %s prices %s as its owner would', (provider, model, served, usd) => {
+  const asked = { ...request, provider, model, server: serverOf('http://llm.test'), isProviderCertain: true };
+  expect(costOf(asked, { usage: { input: 1e6, output: 0 }, model: served })?.usd).toBe(usd);
+});
+
 test('provider names are taken as people type them, and a mistake is explained', () => {
   const typed = ' LLM.internal = vLLM, http://10.0.0.7:80/v1=groq;[::1]:8080=llama.cpp,';
   const names = { 'llm.internal': 'vllm', '10.0.0.7:80': 'groq', '::1:8080': 'llama.cpp' };

@@ -68,19 +68,15 @@ function readToolCall(item: Fields, key: unknown, reading: Reading): void {
 function readFinishedItem(item: Fields, reading: Reading): void {
   const { billing } = reading;
   const { type } = item;
-  reading.awaitsTool ||= isForApp(item);
   // A hosted shell's output follows its call.
-  if (type === 'shell_call_output') reading.awaitsTool = false;
+  if (type === 'shell_call_output') reading.awaitsShell = false;
+  else if (type === 'shell_call') reading.awaitsShell ||= fields(item.environment).type !== 'container_reference';
+  else reading.awaitsTool ||= item.execution === 'client' || CLIENT_TOOL_CALL.test(shortText(type) ?? '');
   if (item.status === 'failed') return;
   // Opening a page, or looking in one, is free.
   if (type === 'web_search_call' && (fields(item.action).type ?? 'search') === 'search') billing.webSearches++;
   else if (type === 'file_search_call') billing.fileSearches++;
   else if (type === 'image_generation_call') billing.hasUncountedWork = true;
-}
-
-function isForApp({ type, execution, environment }: Fields): boolean {
-  if (type === 'shell_call') return fields(environment).type !== 'container_reference';
-  return execution === 'client' || CLIENT_TOOL_CALL.test(shortText(type) ?? '');
 }
 
 /** The closing frame lists all items again, except on servers that leave its list empty. */
@@ -113,7 +109,8 @@ function readResponse(response: Fields, reading: Reading): void {
   else if (response.status === 'incomplete')
     reading.finishChoice(fields(response.incomplete_details).reason ?? 'incomplete');
   else if (response.status === 'cancelled') reading.finishChoice('cancelled');
-  else if (response.status === 'completed') reading.finishChoice(reading.awaitsTool ? 'tool_calls' : 'stop');
+  else if (response.status === 'completed')
+    reading.finishChoice(reading.awaitsTool || reading.awaitsShell ? 'tool_calls' : 'stop');
 }
 
 function inputMessage(item: Fields): Message {

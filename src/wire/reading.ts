@@ -42,6 +42,8 @@ export class Reading {
   readonly finishReasons: (string | undefined)[] = [];
   /** True once the model has asked the app to run a tool, in a format whose finish does not say so. */
   awaitsTool = false;
+  /** The same for a shell command, which the provider may yet run itself. */
+  awaitsShell = false;
   /** True if the provider goes on after this response, and gives its usage to whoever retrieves it. */
   isBackground = false;
   transcript?: Transcript;

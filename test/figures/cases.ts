@@ -208,6 +208,10 @@ export const CASES = {
       responses('m', [{ type: 'shell_call' }, { type: 'shell_call_output' }]),
       { finish: 'stop' },
     ],
+    "the app's function beside a hosted shell call": [
+      responses('m', [{ type: 'function_call' }, { type: 'shell_call' }, { type: 'shell_call_output' }]),
+      { finish: 'tool_calls' },
+    ],
     "the app's tool search": [
       responses('m', [{ type: 'tool_search_call', execution: 'client' }]),
       { finish: 'tool_calls' },

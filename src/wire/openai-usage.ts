@@ -44,11 +44,14 @@ export function readOpenAiUsage(value: unknown, reading: Reading): void {
 
 /** Some gateways count cached tokens apart, as Anthropic does. */
 function inputWithCached(
-  { input, output = 0, cacheRead = 0, cacheWrite = 0 }: Usage,
+  { input, output = 0, cacheRead = 0, cacheWrite = 0, reasoning }: Usage,
   total?: number,
 ): number | undefined {
   const cached = cacheRead + cacheWrite;
-  return input !== undefined && (cached > input || total === input + cached + output) ? input + cached : input;
+  if (input === undefined) return undefined;
+  // xAI counts reasoning apart, and that may happen to be as much.
+  const isInTotal = total === input + cached + output && cached !== reasoning;
+  return cached > input || isInTotal ? input + cached : input;
 }
 
 /** An embedding's usage is all that is read of it. */

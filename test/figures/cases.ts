@@ -132,6 +132,17 @@ export const CASES = {
       chat('m', counted(1000, 10, { total_tokens: 1610, cache_read_input_tokens: 600 })),
       { input: 1600, output: 10, cacheRead: 600 },
     ],
+    'reasoning apart, and as much of it as was cached': [
+      chat(
+        'm',
+        counted(1000, 10, {
+          total_tokens: 1138,
+          prompt_tokens_details: { cached_tokens: 128 },
+          completion_tokens_details: { reasoning_tokens: 128 },
+        }),
+      ),
+      { input: 1000, output: 138 },
+    ],
     "a router's late choice": [
       chat('model-router', { closing: 'gpt-4o', ...PLAIN }),
       { served: 'gpt-4o', usd: 0.0035 },

@@ -91,6 +91,30 @@ const converse = (model, { stopReason = 'end_turn', before = [], ...metadata } =
   ]),
 });
 
+/** A response that is not streamed. Its span has no end reason. */
+const whole = (model, body, expected) => [
+  { model, method: 'whole', type: 'application/json', body: JSON.stringify(body) },
+  { reason: undefined, code: undefined, ...expected },
+];
+const wholeChat = (reason, more) => ({
+  id: 'r1',
+  object: 'chat.completion',
+  model: 'gpt-5',
+  choices: [{ index: 0, message: { role: 'assistant', content: 'Hi' }, finish_reason: reason }],
+  ...PLAIN,
+  ...more,
+});
+const wholeClaude = (model, reason, usage) => ({
+  id: 'r1',
+  type: 'message',
+  role: 'assistant',
+  model,
+  content: [{ type: 'text', text: 'Hi' }],
+  stop_reason: reason,
+  usage: { input_tokens: 1000, output_tokens: 100, ...usage },
+});
+const wholeGemini = (options) => JSON.parse(gemini('gemini-3.5-flash', options).body.slice('data:'.length));
+
 const TIMINGS = { cache_n: 30, prompt_n: 7, prompt_ms: 250.5, predicted_n: 41, predicted_ms: 800 };
 const GROQ_TIMES = { queue_time: 0.005, prompt_time: 0.02, completion_time: 0.25 };
 const NO_COST = { usd: undefined };
@@ -191,6 +215,12 @@ export const CASES = {
       { queueMs: 5, promptMs: 20, generationMs: 250, rate: 400 },
     ],
     "Cerebras's timings": [chat('m', { ...PLAIN, time_info: GROQ_TIMES }), { queueMs: 5, rate: 400 }],
+    'a tier, not streamed': whole('gpt-5', wholeChat('stop', { service_tier: 'flex' }), { usd: 0.001125 }),
+    'an abort, not streamed': whole('gpt-5', wholeChat('abort'), { code: 'abort' }),
+    "llama.cpp's timings, not streamed": whole('gpt-5', wholeChat('stop', { timings: TIMINGS }), {
+      ...NO_COST,
+      provider: 'llama.cpp',
+    }),
   },
   responses: {
     'web searches': [responses('gpt-5', ['search', 'open_page', 'search'].map(search)), { usd: 0.00225 + 0.02 }],
@@ -231,6 +261,19 @@ export const CASES = {
       responses('m', [{ type: 'tool_search_call', execution: 'server' }]),
       { finish: 'stop' },
     ],
+    'a search, not streamed': whole(
+      'gpt-5',
+      {
+        id: 'r1',
+        object: 'response',
+        created_at: 1,
+        model: 'gpt-5',
+        status: 'completed',
+        output: [search('search')],
+        usage: { input_tokens: 1000, output_tokens: 100 },
+      },
+      { usd: 0.01225 },
+    ),
   },
   anthropic: {
     'a timeout at the server': [claude(HAIKU, { reason: 'server_timeout' }), { ...FAILED, code: 'server_timeout' }],
@@ -277,6 +320,12 @@ export const CASES = {
     'fast mode': [claude(OPUS, { opening: { speed: 'fast' } }), NO_COST],
     'inference in one region': [claude(SONNET, { opening: { inference_geo: 'us' } }), NO_COST],
     'the priority tier': [claude(SONNET, { opening: { service_tier: 'priority' } }), NO_COST],
+    'a compaction, not streamed': whole(
+      SONNET,
+      wholeClaude(SONNET, 'end_turn', { iterations: [run('compaction', 150_000, 2000), run('message', 1000, 100)] }),
+      { usd: 0.4845 },
+    ),
+    'a timeout, not streamed': whole(HAIKU, wholeClaude(HAIKU, 'server_timeout'), { code: 'server_timeout' }),
   },
   gemini: {
     'a malformed response': [gemini('m', { candidate: { finishReason: 'MALFORMED_RESPONSE' } }), FAILED],
@@ -307,6 +356,12 @@ export const CASES = {
       gemini('gemini-3.5-flash', { usage: { trafficType: 'PROVISIONED_THROUGHPUT' } }),
       NO_COST,
     ],
+    'grounding, not streamed': whole('gemini-3.5-flash', wholeGemini(grounded), { usd: 0.0304 }),
+    'a malformed call, not streamed': whole(
+      'gemini-3.5-flash',
+      wholeGemini({ candidate: { finishReason: 'MALFORMED_FUNCTION_CALL' } }),
+      { code: 'MALFORMED_FUNCTION_CALL' },
+    ),
   },
   converse: {
     'malformed output': [converse('m', { stopReason: 'malformed_model_output' }), FAILED],
@@ -330,6 +385,16 @@ export const CASES = {
       }),
       { usd: 0.00495 },
     ],
+    'a tier, not streamed': whole(
+      `us.anthropic.${SONNET}`,
+      {
+        output: { message: { role: 'assistant', content: [{ text: 'Hi' }] } },
+        stopReason: 'end_turn',
+        usage: { inputTokens: 1000, outputTokens: 100, totalTokens: 1100 },
+        serviceTier: { type: 'flex' },
+      },
+      { ...NO_COST, input: 1000 },
+    ),
   },
   ollama: {
     'its own timings': [

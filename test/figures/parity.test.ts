@@ -66,31 +66,36 @@ function figuresOf({ attributes }) {
 async function app({ load, require, connect, read, messages, input: { ways, cases } }) {
   const tracer = require('@opentelemetry/api').trace.getTracer('app');
   const callers = {
-    client: async (url, model) => (await connect(ways.client[0], { ...ways.client[1], url })).stream(model),
-    async ai(url, model) {
-      const [name, create, method] = ways.ai;
+    client: async (url, model, method) => (await connect(ways.client[0], { ...ways.client[1], url }))[method](model),
+    async ai(url, model, method) {
+      const [name, create, kind] = ways.ai;
       const provider = (await load(`@ai-sdk/${name}`))[create]({
         apiKey: 'k',
         region: 'us-east-1',
         baseURL: `${url}/v1`,
       });
-      return (await connect('vercel-ai')).stream(provider[method](model));
+      return (await connect('vercel-ai'))[method](provider[kind](model));
     },
-    registry: async (url, model) => (await connect('registry', { url, adapter: ways.registry })).stream(model),
-    async path(url, model) {
+    registry: async (url, model, method) => (await connect('registry', { url, adapter: ways.registry }))[method](model),
+    async path(url, model, method) {
       const body = JSON.stringify({
         model,
         messages,
         input: 'a',
         contents: [{ parts: [{ text: 'a' }] }],
-        stream: true,
+        stream: method === 'stream',
       });
-      return (await fetch(url + ways.path.replace('MODEL', model), { method: 'POST', body })).body;
+      const path = method === 'stream' ? ways.path : ways.path.replace(/streamG(\w+).*/, 'g$1').replace('-stream', '');
+      const response = await fetch(url + path.replace('MODEL', model), { method: 'POST', body });
+      return method === 'stream' ? response.body : response.text();
     },
   };
-  for (const { title, url, model } of cases) {
+  for (const { title, url, model, method } of cases) {
+    const take = method === 'stream' ? read : (result) => Promise.allSettled([result]);
     for (const way of Object.keys(ways))
-      await tracer.startActiveSpan(`${way}: ${title}`, (span) => read(callers[way](url, model)).then(() => span.end()));
+      await tracer.startActiveSpan(`${way}: ${title}`, (span) =>
+        take(callers[way](url, model, method)).then(() => span.end()),
+      );
   }
 }
 
@@ -106,7 +111,12 @@ describe.each(Object.entries(WAYS))('%s', (format, ways) => {
     );
     await Promise.all(servers.map((server) => once(server, 'listening')));
     const urlOf = (index) => `http://127.0.0.1:${servers[index].address().port}`;
-    const cases = entries.map(([title, [{ model }]], index) => ({ title, model, url: urlOf(index) }));
+    const cases = entries.map(([title, [{ model, method = 'stream' }]], index) => ({
+      title,
+      model,
+      method,
+      url: urlOf(index),
+    }));
     run = await runApp(app, { input: { ways, cases } });
     for (const server of servers) server.close();
   });

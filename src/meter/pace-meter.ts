@@ -59,11 +59,11 @@ export class PaceMeter {
   }
 
   /** Reasoning is often hidden or summarised, so where its count is known, only the answer is timed. */
-  rate(outputTokens: number, reasoningTokens: number = 0): number | undefined {
+  rate(outputTokens: number, reasoningTokens: number = 0, hasSealedReasoning: boolean = false): number | undefined {
     const { all, answer } = this;
     const tokens = outputTokens - reasoningTokens;
     const unstreamed = UNSTREAMED_TOKENS[this.hasToolCall ? 'tool' : 'text'];
-    if (!answer) return all.rate(tokens, unstreamed);
+    if (!answer) return all.rate(tokens, hasSealedReasoning && reasoningTokens === 0 ? Infinity : unstreamed);
     const ofAnswer = reasoningTokens > 0 ? answer.rate(tokens, unstreamed) : undefined;
     const isShownWhole = all.chars >= outputTokens * MIN_CHARS_PER_SHOWN_TOKEN;
     return ofAnswer ?? all.rate(outputTokens, isShownWhole ? unstreamed : Infinity);

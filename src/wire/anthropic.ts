@@ -51,13 +51,14 @@ export const anthropicMessages: Wire = {
 function readDelta(delta: Fields, index: unknown, reading: Reading): void {
   if (delta.type === 'text_delta') reading.addText(delta.text);
   else if (delta.type === 'thinking_delta') reading.addReasoning(delta.thinking);
+  else if (delta.type === 'signature_delta') reading.hasSealedReasoning = true;
   else if (delta.partial_json) reading.addToolCall(index, undefined, undefined, delta.partial_json);
 }
 
 function readBlock(block: Fields, index: unknown, reading: Reading): void {
   if (block.type === 'text') reading.addText(block.text);
   else if (block.type === 'thinking') reading.addReasoning(block.thinking);
-  else if (block.type === 'redacted_thinking') reading.isOutput = true;
+  else if (block.type === 'redacted_thinking') reading.isOutput = reading.hasSealedReasoning = true;
   else if (block.type === 'fallback') {
     reading.identify(undefined, fields(block.to).model);
     reading.billing.hasFallenBack = true;

@@ -49,7 +49,9 @@ function readBlock(block: Fields, index: unknown, reading: Reading): void {
     reading.addToolCall(index, call.toolUseId, call.name, call.input);
   } else if (block.reasoningContent) {
     reading.addReasoning(reasoningOf(block));
-    if (fields(block.reasoningContent).redactedContent) reading.isOutput = true;
+    const { signature, redactedContent } = fields(block.reasoningContent);
+    if (signature || redactedContent) reading.hasSealedReasoning = true;
+    if (redactedContent) reading.isOutput = true;
   } else if (block.citationsContent) {
     for (const cited of items(fields(block.citationsContent).content)) reading.addText(fields(cited).text);
   } else if (block.image || block.audio || block.video) reading.isOutput = true;

@@ -58,7 +58,9 @@ function readChoice(choice: Fields, reading: Reading): void {
   // Groq bills each use of its built-in search and code tools.
   if (items(delta.executed_tools).length > 0) reading.billing.hasUncountedWork = true;
   if (delta.audio) readAudio(fields(delta.audio), index, reading);
-  if (items(delta.images).length > 0 || items(delta.reasoning_details).length > 0) reading.noteOutput(index);
+  const hasDetails = items(delta.reasoning_details).length > 0;
+  reading.hasSealedReasoning ||= hasDetails;
+  if (hasDetails || items(delta.images).length > 0) reading.noteOutput(index);
 
   if (choice.usage) readOpenAiUsage(choice.usage, reading);
   if (!choice.finish_reason) return;

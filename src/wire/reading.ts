@@ -27,6 +27,8 @@ export class Reading {
   outputChoice = 0;
   /** True from the first text on that is not reasoning in `<think>` tags. */
   hasAnswerBegun = false;
+  /** True once reasoning has come signed or encrypted, which it does even where none of its text is sent. */
+  hasSealedReasoning = false;
 
   id?: string;
   model?: string;

@@ -3,7 +3,11 @@ import { array, assert, constantFrom, double, integer, property, record } from '
 import { expect, test } from 'vitest';
 import { STRICT_CAPTURE_POLICY } from '../../src/capture/policy.ts';
 import { ResponseRecord } from '../../src/core/response.ts';
+import { PaceMeter } from '../../src/meter/pace-meter.ts';
+import { anthropicMessages } from '../../src/wire/anthropic.ts';
+import { bedrockConverse } from '../../src/wire/bedrock.ts';
 import { openAiChat } from '../../src/wire/openai-chat.ts';
+import { Reading } from '../../src/wire/reading.ts';
 
 /** Each of `deltas` is `[time, delta, choice]`. */
 function streamOf(deltas, outputTokens, reasoningTokens) {
@@ -54,6 +58,20 @@ test.each([
   ['several choices', every(20, 30, WORD).map(([at, delta], n) => [at, delta, n % 2]), 30, undefined, undefined],
 ])('the rate of %s', (_, deltas, tokens, reasoning, expected) => {
   expect(streamOf(deltas, tokens, reasoning).tokensPerSecond?.toFixed(3)).toBe(expected?.toFixed(3));
+});
+
+test.each([
+  [anthropicMessages, { type: 'content_block_delta', delta: { type: 'signature_delta', signature: 's' } }],
+  [anthropicMessages, { type: 'content_block_start', content_block: { type: 'redacted_thinking' } }],
+  [bedrockConverse, { contentBlockDelta: { delta: { reasoningContent: { signature: 's' } } } }],
+  [openAiChat, { choices: [{ delta: { reasoning_details: [{ type: 'reasoning.encrypted' }] } }] }],
+])('reasoning that is neither shown nor counted leaves no rate: %#', (wire, frame) => {
+  const reading = new Reading();
+  wire.read(frame, reading);
+  const pace = new PaceMeter();
+  for (const [at] of every(20, 30)) pace.output(at, 4, 'text');
+  const rates = [0, 4000].map((counted) => pace.rate(4030, counted, reading.hasSealedReasoning));
+  expect(rates).toEqual([undefined, 50]);
 });
 
 test('however a steady stream is cut into chunks, its rate is within a tenth or absent', () => {

@@ -101,7 +101,7 @@ export class ResponseRecord {
     // Then the count is not of the one run of output that was timed.
     const isMixed = hasSeveralChoices || billing.legs || billing.webSearches + billing.fileSearches > 0;
     if (isMixed || !usage?.output || !this.figures?.provider.outputSpanMs) return undefined;
-    return this.pace?.rate(usage.output, usage.reasoning);
+    return this.pace?.rate(usage.output, usage.reasoning, this.reading.hasSealedReasoning);
   }
 
   requested(): void {

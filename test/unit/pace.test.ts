@@ -130,3 +130,8 @@ test('with several choices, each gap is within one of them', () => {
   );
   expect([figures.p50Ms, figures.p99Ms, gapSamples]).toEqual([50, 50, Array(6).fill(50)]);
 });
+
+test('reasoning that is sealed and not counted leaves no rate', () => {
+  const sealed = [100, { reasoning_details: [{ type: 'reasoning.encrypted', data: 'x' }] }];
+  expect(streamOf([sealed, ...every(20, 30, WORD, 120)], 4030).tokensPerSecond).toBeUndefined();
+});

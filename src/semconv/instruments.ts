@@ -58,6 +58,20 @@ export const INSTRUMENTS = {
   ended: scalar('gen_ai.stream.ended', 'counter', '{stream}', 'Streams ended, by reason.'),
   fallbacks: scalar('gen_ai.client.fallbacks', 'counter', '{fallback}', 'Fallbacks, by the provider that failed.'),
   cost: scalar('gen_ai.client.cost', 'counter', '{USD}', 'Cost in US dollars.'),
+  deliveryTtft: histogram('gen_ai.delivery.ttft', 's', LATENCY_SECONDS, "A request's wait for its first text."),
+  deliveryMaxDelay: histogram('gen_ai.delivery.max_delay', 's', GAP_SECONDS, 'Longest that the app held text back.'),
+  deliveryEnded: scalar(
+    'gen_ai.delivery.ended',
+    'counter',
+    '{request}',
+    'Requests that streamed from an LLM, by outcome.',
+  ),
+  unreadCost: scalar(
+    'gen_ai.delivery.unread_cost',
+    'counter',
+    '{USD}',
+    'Cost of calls that ended after their user had left.',
+  ),
   serverDuration: histogram('http.server.request.duration', 's', HTTP_SECONDS, 'Duration of HTTP server requests.'),
   droppedSpans: scalar('streamscope.spans.dropped', 'counter', '{span}', 'Spans that could not be delivered.'),
 } as const satisfies Record<string, Instrument>;

@@ -1,5 +1,6 @@
 import { CONTENT_LEVELS, type CapturePolicy, type ContentLevel, type Redactor } from '../capture/policy.ts';
 import { parsePriceList, type ModelPrices, type PriceList } from '../pricing/prices.ts';
+import { parseHostList, type HostPattern } from './hosts.ts';
 import { parseProviderNames, type ProviderNames } from './provider-names.ts';
 
 /** Each option but `capturePolicy` and `redactor` is also a variable: `STREAMSCOPE_` plus its name in snake case. */
@@ -20,17 +21,20 @@ export interface Options {
   prices?: PriceList | string;
   /** Names the provider behind a server, by `host` or `host:port`, for labels and prices. */
   providers?: Readonly<Record<string, string>> | string;
+  /** The hosts whose requests get the trace headers. `*.` stands for any subdomains. */
+  propagateTo?: readonly string[] | string;
   /** Replaces the built-in redactor under `content: 'redacted'`. */
   redactor?: Redactor;
 }
 
 export type OptionName = Exclude<keyof Options, 'capturePolicy'>;
+interface ParsedLists {
+  prices: ReadonlyMap<string, ModelPrices>;
+  providers: ProviderNames;
+  propagateTo: readonly HostPattern[];
+}
 export type OptionValues = {
-  [Name in OptionName]-?: Name extends 'prices'
-    ? ReadonlyMap<string, ModelPrices>
-    : Name extends 'providers'
-      ? ProviderNames
-      : Options[Name] & {};
+  [Name in OptionName]-?: Name extends keyof ParsedLists ? ParsedLists[Name] : Options[Name] & {};
 };
 
 function word(value: unknown): string {
@@ -61,6 +65,7 @@ export const PARSERS: { [Name in OptionName]: (value: unknown) => OptionValues[N
   exitTimeoutMs: wholeNumber,
   prices: parsePriceList,
   providers: parseProviderNames,
+  propagateTo: parseHostList,
   redactor: (value) => {
     if (typeof value !== 'function') throw new Error('expected a function from text to text');
     return value as Redactor;

@@ -1,3 +1,5 @@
+import { parseHost } from './hosts.ts';
+
 /** By `host` or `host:port`, in lower case. */
 export type ProviderNames = ReadonlyMap<string, string>;
 
@@ -17,9 +19,7 @@ export function parseProviderNames(value: unknown): ProviderNames {
 
 function parsePair(pair: unknown[]): [string, string] {
   const [address = '', name = ''] = pair.map((part) => String(part ?? '').trim());
-  // Under a scheme without a default port, URL keeps even 80 and 443.
-  const url = `any://${address.toLowerCase().replace(/^https?:\/\//, '')}`;
-  const host = URL.canParse(url) ? new URL(url).host : '';
-  if (pair.length !== 2 || !/^[\w.:[\]-]+$/.test(host) || !/^[\w.-]+$/.test(name)) throw new Error(EXAMPLE);
-  return [host.replace(/[[\]]/g, ''), name.toLowerCase()];
+  const host = address.includes('*') ? undefined : parseHost(address);
+  if (pair.length !== 2 || !host || !/^[\w.-]+$/.test(name)) throw new Error(EXAMPLE);
+  return [host.port ? `${host.address}:${host.port}` : host.address, name.toLowerCase()];
 }

@@ -16,6 +16,7 @@ export const DEFAULTS: Values = {
   exitTimeoutMs: 2000,
   prices: new Map(),
   providers: new Map(),
+  propagateTo: [],
 };
 
 export function readVariables(): Partial<OptionValues> {

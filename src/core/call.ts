@@ -102,6 +102,7 @@ export class Call extends Work {
     this.isRedescribed = this.isProvisional;
     this.startSpan(() => host.spans.ofCall(this));
     this.context = withWork(this.context, this);
+    this.joinRequest(request.streamed);
     host.announce('callStarted', this);
   }
 
@@ -330,6 +331,8 @@ export class Call extends Work {
     const { reading, gapSamples } = response;
     if (!this.hasResponse) this.noteResponse();
     if (reading.software !== undefined) this.learnSoftware(reading.software);
+    if (this.served && response.hasAnswerText && this.request.streamed)
+      this.served.textCame(this, reading.text.length, response.arrivedAt || response.chunkAt, response.chunkAt);
     if (reading.isOutput) host.announce('outputReceived', this);
     if (!this.attempt && capturesChunks(this)) host.announce('chunkDelivered', this);
     // A silence can reach the limit and end between two check-ups.

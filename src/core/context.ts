@@ -1,11 +1,22 @@
-// The one context key that finds the open call, and through it the attempt or operation that work belongs to.
+// The context keys that find the open call, through it its attempt or operation, and the request that they serve.
 import { createContextKey, type Context } from '@opentelemetry/api';
 import { activeContext } from '../support/otel.ts';
 import type { Attempt } from './attempt.ts';
 import type { Call } from './call.ts';
 import type { Operation } from './operation.ts';
+import type { ServedRequest } from './served-request.ts';
 
 const WORK_KEY = createContextKey('streamscope.work');
+
+export const SERVED_KEY = createContextKey('streamscope.served');
+
+export function servedIn(context: Context): ServedRequest | undefined {
+  return context.getValue(SERVED_KEY) as ServedRequest | undefined;
+}
+
+export function withServed(context: Context, served: ServedRequest): Context {
+  return context.setValue(SERVED_KEY, served);
+}
 
 export function workIn(context: Context): Call | Operation | undefined {
   return context.getValue(WORK_KEY) as Call | Operation | undefined;

@@ -13,6 +13,8 @@ export interface Invocation {
   readonly id: string;
   readonly correlationId: string | undefined;
   readonly userId: string | undefined;
+  readonly taskType: string | undefined;
+  readonly labels: readonly (readonly [string, string])[];
 }
 
 /** A place in the app's own control flow. */

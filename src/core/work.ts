@@ -1,9 +1,11 @@
 import { trace, type Context, type Span } from '@opentelemetry/api';
 import type { Settings } from '../config/settings.ts';
 import { guarded } from '../support/log.ts';
+import { servedIn } from './context.ts';
 import type { Ending } from './ending.ts';
 import { trackEnded } from './open-work.ts';
 import type { Origin } from './scope.ts';
+import type { ServedRequest } from './served-request.ts';
 
 /** What calls, operations and scope runs share: a place, a span, and exactly one ending. */
 export abstract class Work {
@@ -13,6 +15,8 @@ export abstract class Work {
   /** What the work under this one runs in. */
   context: Context;
   span?: Span;
+  /** The request to the app's server that a call or an operation was made under. */
+  served?: ServedRequest;
   ending?: Ending;
   endedAt = NaN;
 
@@ -37,6 +41,11 @@ export abstract class Work {
   /** Is called about once a second while the work is open. */
   checkUp(): void {}
 
+  protected joinRequest(isStream: boolean): void {
+    this.served = servedIn(this.origin.context);
+    this.served?.workBegan(this, isStream);
+  }
+
   protected startSpan(start: () => Span): void {
     this.span = guarded('starting a span', start);
     if (this.span) this.context = trace.setSpan(this.context, this.span);
@@ -46,5 +55,6 @@ export abstract class Work {
     this.ending = ending;
     this.endedAt = at;
     trackEnded(this);
+    this.served?.workEnded(at);
   }
 }

@@ -9,6 +9,8 @@ import { scopeIn, withScope, type Metadata, type Scope } from '../core/scope.ts'
 import { guarded } from '../support/log.ts';
 import { isThenable } from '../support/methods.ts';
 import { runIn } from '../support/otel.ts';
+import { shortText } from '../wire/json.ts';
+import { mergeLabels, type AppLabels } from './app-labels.ts';
 import { isControlFlow } from './frameworks/langgraph/control-flow.ts';
 
 export interface InvocationOptions {
@@ -19,6 +21,10 @@ export interface InvocationOptions {
   correlationId?: string | undefined;
   sessionId?: string | undefined;
   userId?: string | undefined;
+  /** For the calls inside that have no task type of their own. */
+  taskType?: string | undefined;
+  /** Go on the metrics and spans of the calls inside. Use few values, and never an id. */
+  labels?: AppLabels | undefined;
   /** For observers only. It is never exported. */
   metadata?: Metadata | undefined;
 }
@@ -40,6 +46,8 @@ export function openInvocation(context: Context, options: InvocationOptions): Sc
       id: options.invocationId ?? randomUUID(),
       correlationId: options.correlationId ?? outer?.invocation.correlationId,
       userId: options.userId ?? outer?.invocation.userId,
+      taskType: shortText(options.taskType) ?? outer?.invocation.taskType,
+      labels: mergeLabels(outer?.invocation.labels, options.labels),
     },
     sessionId: options.sessionId ?? outer?.sessionId,
     namespace: Object.freeze([]),

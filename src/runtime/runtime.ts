@@ -78,6 +78,7 @@ class Runtime implements Host {
     for (const install of [
       installWrappers,
       watchNetwork,
+      watchServers,
       ...LIBRARIES.flatMap((each) => each.install ?? []),
       watchLibraries,
     ]) {
@@ -102,7 +103,6 @@ class Runtime implements Host {
     this.sdk = guarded('starting the SDK', () =>
       (require('../sdk/sdk.ts') as typeof import('../sdk/sdk.ts')).startSdk(this.destination),
     );
-    if (this.sdk) this.installed(watchServers());
   }
 
   /** Takes out all that was installed, newest first, and forgets the settings. */

@@ -11,7 +11,7 @@ import * as conventions from '@opentelemetry/semantic-conventions';
 
 const PARAMETERS = ['maxTokens', 'temperature', 'topP', 'topK', 'frequencyPenalty', 'presencePenalty', 'seed'] as const;
 
-function set(span: Span, key: string, value: AttributeValue | undefined): void {
+export function set(span: Span, key: string, value: AttributeValue | undefined): void {
   if (value !== undefined) span.setAttribute(key, value);
 }
 
@@ -38,6 +38,9 @@ export function setCall(span: Span, call: CallView): void {
   const { parameters, cost, messages } = call;
   const { reading, figures } = call.response;
   if (call.request.streamed) span.setAttribute(ATTR.requestStream, true);
+  const invocation = call.origin.scope?.invocation;
+  set(span, ATTR.taskType, invocation?.taskType);
+  for (const [name, value] of invocation?.labels ?? []) span.setAttribute(name, value);
   for (const name of PARAMETERS) set(span, ATTR[name], parameters[name]);
   set(span, ATTR.outputType, parameters.outputType);
   if (parameters.choiceCount !== 1) set(span, ATTR.choiceCount, parameters.choiceCount);

@@ -3,6 +3,7 @@ import { SpanStatusCode, type Attributes, type Span, type SpanStatus } from '@op
 import { releaseText } from '../capture/content.ts';
 import type { Ended, ServedView } from '../core/views.ts';
 import { spanTime } from './attributes.ts';
+import { setDelivery } from './delivery.ts';
 import { INSTRUMENTS } from './instruments.ts';
 import { Labels } from './labels.ts';
 import { ATTR } from './names.ts';
@@ -66,8 +67,10 @@ function errorTypeOf({ thrown, status }: ServedView): string | undefined {
 export function endServerSpan(served: Ended<ServedView>): void {
   const span: RecordedSpan | undefined = served.span;
   if (!span?.isRecording()) return;
+  setDelivery(span, served);
+  if (!served.ownsSpan) return;
   if (served.status !== undefined) span.setAttribute(ATTR.httpStatus, served.status);
-  if (served.route) span.updateName(serverSpanName(served)).setAttribute(conventions.ATTR_HTTP_ROUTE, served.route);
+  if (served.route) span.updateName(serverSpanName(served)).setAttribute(ATTR.httpRoute, served.route);
   const errorType = errorTypeOf(served);
   if (errorType && !span.attributes?.[ATTR.errorType]) span.setAttribute(ATTR.errorType, errorType);
   if (errorType && !span.status?.code) span.setStatus({ code: SpanStatusCode.ERROR });
@@ -77,12 +80,12 @@ export function endServerSpan(served: Ended<ServedView>): void {
 export function recordServed(recorder: Recorder | undefined, served: Ended<ServedView>): void {
   const { request, status } = served;
   // Next.js sets its route on our span.
-  const route = served.route ?? (served.span as RecordedSpan | undefined)?.attributes?.[conventions.ATTR_HTTP_ROUTE];
+  const route = served.route ?? (served.span as RecordedSpan | undefined)?.attributes?.[ATTR.httpRoute];
   const hasWorked = status !== undefined && status < 400;
   const labels = Labels.NONE.with(conventions.ATTR_HTTP_REQUEST_METHOD, methodOf(served), hasWorked)
     .with(conventions.ATTR_URL_SCHEME, request.scheme, hasWorked)
     .with(conventions.ATTR_NETWORK_PROTOCOL_VERSION, request.httpVersion, hasWorked)
-    .with(conventions.ATTR_HTTP_ROUTE, typeof route === 'string' ? route : undefined, hasWorked)
+    .with(ATTR.httpRoute, typeof route === 'string' ? route : undefined, hasWorked)
     .with(ATTR.httpStatus, status, hasWorked)
     .with(ATTR.errorType, errorTypeOf(served));
   recorder?.series(INSTRUMENTS.serverDuration, labels).record((served.endedAt - served.startedAt) / 1000);

@@ -12,6 +12,8 @@ const OWN_KEYS: ReadonlySet<string> = new Set([
   ATTR.termination,
   ATTR.endReason,
   ATTR.consumerBound,
+  ATTR.bottleneck,
+  ATTR.deliveryOutcome,
   ATTR.tokenType,
   ATTR.costSource,
   ATTR.rateLimitType,

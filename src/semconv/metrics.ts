@@ -2,9 +2,10 @@
 import type { Ending } from '../core/ending.ts';
 import type { Listener } from '../core/host.ts';
 import type { AttemptView, CallView } from '../core/views.ts';
+import { recordDelivery, recordUnreadCost } from './delivery.ts';
 import type { Destination } from './destination.ts';
 import { recordServed } from './http-server.ts';
-import { INSTRUMENTS, type Instrument } from './instruments.ts';
+import { INSTRUMENTS } from './instruments.ts';
 import { Labels } from './labels.ts';
 import { ATTR } from './names.ts';
 import type { Recorder, Series } from './recorder.ts';
@@ -41,7 +42,10 @@ export function metricsListener(destination: Destination): Listener {
       destination.recorder?.series(INSTRUMENTS.retries, labels).record(1);
     },
     gapsMeasured: (call) => recordGaps(destination.recorder, responseLabels(call), call),
-    requestServed: (served) => recordServed(destination.recorder, served),
+    requestServed(served) {
+      if (served.ownsSpan) recordServed(destination.recorder, served);
+      recordDelivery(destination.recorder, served);
+    },
     attemptStarted: (attempt) => countFallback(destination.recorder, attempt),
   };
 }
@@ -52,13 +56,15 @@ function hasWorked({ ending, response }: CallView): boolean {
 
 export function requestLabels(call: CallView): Labels {
   const { request, attempt } = call;
+  const invocation = call.origin.scope?.invocation;
   const worked = hasWorked(call);
-  return Labels.NONE.with(ATTR.operationName, request.operationName, worked)
+  const labels = Labels.NONE.with(ATTR.operationName, request.operationName, worked)
     .with(ATTR.providerName, request.provider, worked)
     .with(ATTR.requestModel, request.model, worked)
     .with(ATTR.serverAddress, request.server?.address, worked)
     .with(ATTR.serverPort, request.server?.port, worked)
-    .with(ATTR.taskType, attempt?.operation.plan.taskType, worked);
+    .with(ATTR.taskType, attempt?.operation.plan.taskType ?? invocation?.taskType, worked);
+  return invocation ? invocation.labels.reduce((all, [name, value]) => all.with(name, value, worked), labels) : labels;
 }
 
 function responseLabels(call: CallView): Labels {
@@ -77,25 +83,27 @@ function recordCall(recorder: Recorder, call: CallView, ending: Ending): void {
   const labels = responseLabels(call);
   const withError = labels.with(ATTR.errorType, ending.failure?.type);
 
-  recordSeconds(recorder, INSTRUMENTS.duration, withError, call.endedAt - call.startedAt);
+  recorder.recordSeconds(INSTRUMENTS.duration, withError, call.endedAt - call.startedAt);
   for (const type of ['input', 'output'] as const) {
     if (usage?.[type] !== undefined)
       recorder.series(INSTRUMENTS.tokens, labels.with(ATTR.tokenType, type)).record(usage[type]);
   }
   if (usage?.cacheRead !== undefined) recorder.series(INSTRUMENTS.cacheReadTokens, labels).record(usage.cacheRead);
   if (cost) recorder.series(INSTRUMENTS.cost, labels.with(ATTR.costSource, cost.source)).record(cost.usd);
+  recordUnreadCost(recorder, call);
   if (!response.figures) return;
 
-  const { provider, consumerBound, localDelayMs } = response.figures;
-  recordSeconds(recorder, INSTRUMENTS.firstChunk, labels, provider.firstChunkMs);
-  recordSeconds(recorder, INSTRUMENTS.ttft, labels, provider.ttftMs);
-  recordSeconds(recorder, INSTRUMENTS.maxStall, labels, provider.maxStallMs);
-  recordSeconds(recorder, INSTRUMENTS.localDelay, labels, localDelayMs);
+  const { provider, consumerBound, localDelayMs, bottleneck } = response.figures;
+  recorder.recordSeconds(INSTRUMENTS.firstChunk, labels, provider.firstChunkMs);
+  recorder.recordSeconds(INSTRUMENTS.ttft, labels, provider.ttftMs);
+  recorder.recordSeconds(INSTRUMENTS.maxStall, labels, provider.maxStallMs);
+  recorder.recordSeconds(INSTRUMENTS.localDelay, labels, localDelayMs);
   recordGaps(recorder, labels, call);
   const withEnding = withError
     .with(ATTR.termination, ending.termination)
     .with(ATTR.endReason, ending.reason)
-    .with(ATTR.consumerBound, consumerBound);
+    .with(ATTR.consumerBound, consumerBound)
+    .with(ATTR.bottleneck, bottleneck);
   recorder.series(INSTRUMENTS.ended, withEnding).record(1);
 }
 
@@ -103,8 +111,4 @@ function recordGaps(recorder: Recorder | undefined, labels: Labels, { response: 
   if (!recorder || gapSamples.length === 0) return;
   const series = recorder.series(INSTRUMENTS.gap, labels);
   for (const ms of gapSamples) series.record(ms / 1000);
-}
-
-function recordSeconds(recorder: Recorder, instrument: Instrument, labels: Labels, ms: number | undefined): void {
-  if (ms !== undefined) recorder.series(instrument, labels).record(ms / 1000);
 }

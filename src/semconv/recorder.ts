@@ -19,6 +19,10 @@ export abstract class Recorder<S extends Series = Series> {
     return series;
   }
 
+  recordSeconds(instrument: Instrument, labels: Labels, ms: number | undefined): void {
+    if (ms !== undefined) this.series(instrument, labels).record(ms / 1000);
+  }
+
   protected abstract create(instrument: Instrument, labels: Labels): S;
 }
 

@@ -37,7 +37,7 @@ export class SpanOutput implements SpanStarter {
   }
 
   ofOperation(operation: OperationView): Span {
-    const { method, taskType, providerChain } = operation.plan;
+    const { method, taskType = operation.origin.scope?.invocation.taskType, providerChain } = operation.plan;
     const attributes = { [ATTR.taskType]: taskType, [ATTR.providerChain]: [...providerChain] };
     return this.start(operation, OPERATION_SPAN_PREFIX + method, SpanKind.INTERNAL, attributes);
   }

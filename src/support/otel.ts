@@ -1,5 +1,6 @@
 import type { Context, ContextManager, MeterProvider, TracerProvider } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
+import { AsyncLocalStorage } from 'node:async_hooks';
 
 interface OtelGlobals {
   context?: ContextManager;
@@ -8,6 +9,7 @@ interface OtelGlobals {
 }
 
 const GLOBALS_KEY = Symbol.for('opentelemetry.js.api.1');
+let carrier: AsyncLocalStorage<{ key: symbol; value: unknown }> | undefined;
 let standbyManager: ContextManager | undefined;
 
 /**
@@ -24,7 +26,16 @@ function contextManager(): ContextManager {
 }
 
 export function activeContext(): Context {
-  return contextManager().active();
+  const context = contextManager().active();
+  const carried = carrier?.getStore();
+  return carried && context.getValue(carried.key) === undefined
+    ? context.setValue(carried.key, carried.value)
+    : context;
+}
+
+/** Gives the contexts under `work` a value, even those that other code starts from the root. */
+export function runCarrying<T>(key: symbol, value: unknown, work: () => T): T {
+  return (carrier ??= new AsyncLocalStorage()).run({ key, value }, work);
 }
 
 export function runIn<T>(context: Context, work: () => T): T {

@@ -14,6 +14,8 @@ export function checkSettings(): Finding[] {
   const findings: Finding[] = [...OPTION_OF_VARIABLE].map(([name, option]) => {
     const lists: Record<string, string> = {
       prices: `${effective.prices.size} models`,
+      propagateTo:
+        effective.propagateTo.map(({ address, port }) => (port ? `${address}:${port}` : address)).join(', ') || 'none',
       providers: [...effective.providers].map((pair) => pair.join('=')).join(', ') || 'none',
     };
     const value = lists[option] ?? String(effective[option]);

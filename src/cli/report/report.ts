@@ -5,6 +5,7 @@ import { asOperation, type CallView, type Ended, type OperationView } from '../.
 import { Gaps } from '../../meter/gaps.ts';
 import { Totals } from '../../pricing/totals.ts';
 import { printable } from '../../support/log.ts';
+import { describeWay, warnIfBuffered } from './delivery.ts';
 import { dollars, milliseconds, plotGaps, plotShare, table } from './format.ts';
 import { describeVerdict } from './verdict.ts';
 
@@ -27,6 +28,10 @@ export const reportListener: Listener = {
   },
   operationEnded(operation) {
     if (operation.settings.report === 'terminal') print(describeOperation(operation));
+  },
+  requestServed(served) {
+    if (served.delivery && served.settings.report === 'terminal') print(describeWay(served));
+    warnIfBuffered(served);
   },
   processEnding() {
     if (summaries.size > 0) print(describeSummary());

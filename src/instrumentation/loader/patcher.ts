@@ -3,13 +3,16 @@ import type { Undo } from '../../support/methods.ts';
 import { isOlder } from '../../support/versions.ts';
 import { LIBRARIES } from '../libraries.ts';
 import type { Library, ModuleExports, PatchableClass, PatchTarget } from '../library.ts';
+import { ROUTER_LIBRARIES } from '../server/routers.ts';
 import type { PackageFile } from './hooked-files.ts';
 import { hookModules } from './module-hooks.ts';
 import { SDK_FILES, warnOfSecondSdk } from './other-sdks.ts';
 
+const HOOKED = [...LIBRARIES, ...ROUTER_LIBRARIES];
+
 /** Patches each library as it loads. */
 export function watchLibraries(): Undo {
-  const hooked = LIBRARIES.map(({ packageName, entries, targets, functions }) => [
+  const hooked = HOOKED.map(({ packageName, entries, targets, functions }) => [
     packageName,
     { files: [...entries, ...targets.flatMap(({ files }) => files)], functions },
   ]);
@@ -29,7 +32,7 @@ export function patchByHand(packageName: string, exports: ModuleExports): void {
 }
 
 function patchLoadedFile({ packageName, version, file }: PackageFile, exports: ModuleExports): Library['wrapFunction'] {
-  const library = LIBRARIES.find((candidate) => candidate.packageName === packageName);
+  const library = HOOKED.find((candidate) => candidate.packageName === packageName);
   if (!library) return void warnOfSecondSdk(packageName);
   if (isTooOld(library, version)) return undefined;
   for (const target of library.targets) {

@@ -4,9 +4,10 @@ import type { Undo } from '../../support/methods.ts';
 import { backgroundListener } from './background.ts';
 import { watchHttp } from './http.ts';
 import { watchHttp2 } from './http2.ts';
+import { propagateTraces } from './propagation.ts';
 import { watchUndici } from './undici.ts';
 
 export function watchNetwork(): Undo {
-  const undos = [watchUndici(), watchHttp(), watchHttp2(), host.listen(backgroundListener)];
+  const undos = [propagateTraces(), watchUndici(), watchHttp(), watchHttp2(), host.listen(backgroundListener)];
   return () => undos.forEach((undo) => undo());
 }

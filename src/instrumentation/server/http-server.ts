@@ -1,18 +1,21 @@
 // Follows the app's HTTP requests on Node's own channel. It adds no listener and no method to a request or a response.
-import { propagation, ROOT_CONTEXT } from '@opentelemetry/api';
+import { propagation, ROOT_CONTEXT, type Span, type TimeInput } from '@opentelemetry/api';
 import { RPCType, setRPCMetadata, type RPCMetadata } from '@opentelemetry/core';
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { EventEmitter } from 'node:events';
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import { listVariable } from '../../config/environment.ts';
-import { FINISHED } from '../../core/ending.ts';
+import { SERVED_KEY } from '../../core/context.ts';
 import { describeFailure } from '../../core/failure.ts';
 import { host } from '../../core/host.ts';
-import { ServedRequest, type Answer, type VisitorRequest } from '../../core/served-request.ts';
+import { ServedRequest, type VisitorRequest } from '../../core/served-request.ts';
+import { now } from '../../support/clock.ts';
 import { guarded } from '../../support/log.ts';
-import { defineHidden, type Method, type Undo } from '../../support/methods.ts';
-import { runIn } from '../../support/otel.ts';
+import { defineHidden, replaceMethod, type Method, type Undo } from '../../support/methods.ts';
+import { runCarrying, runIn } from '../../support/otel.ts';
+import { listenTo, toBuffer } from '../network/request-watcher.ts';
+import { NodeAnswer, openRequests, type Served } from './node-answer.ts';
+import { watchFastify } from './routers.ts';
 
 interface RequestStart {
   readonly request: IncomingMessage;
@@ -20,37 +23,36 @@ interface RequestStart {
   readonly server: Server;
 }
 
-const REQUEST_CHANNEL = 'http.server.request.start';
-/** By its request and by its response. */
-const open = new Map<unknown, ServedRequest>();
+/** White space, or a comment of server-sent events. */
+const KEEP_ALIVE = /^(:.*)?\s*\n$/;
+const MAX_KEEP_ALIVE_BYTES = 64;
 const followed = new WeakSet<object>();
 
 export function watchServers(): Undo {
   const isOff =
     listVariable('OTEL_NODE_DISABLED_INSTRUMENTATIONS')?.includes('http') ||
     listVariable('OTEL_NODE_ENABLED_INSTRUMENTATIONS')?.includes('http') === false;
-  const onRequest = (message: unknown): void => guarded('tracing a request', () => begin(message as RequestStart));
-  if (!isOff) subscribe(REQUEST_CHANNEL, onRequest);
-  return () => unsubscribe(REQUEST_CHANNEL, onRequest);
+  const undos = isOff ? [] : [listenTo('http.server.request.start', begin), watchFastify()];
+  return () => undos.forEach((undo) => undo());
 }
 
 function begin({ request, response, server }: RequestStart): void {
-  // OTel's own instrumentation leaves this mark, and makes the server span itself.
-  if (Object.getPrototypeOf(server).emit.__wrapped) return;
+  if (!host.isEnabled && !host.ownsSdk) return;
   if (!followed.has(server)) follow(server);
-  const { socket } = request;
-  // Where OTel's instrumentations of Express, Koa and others put the route.
-  const rpc = { type: RPCType.HTTP } as RPCMetadata;
-  const answer: Answer = {
-    status: () => (response.headersSent ? response.statusCode : undefined),
-    route: () => rpc.route,
-    isCutOff: () => socket.destroyed && !response.socket,
-    release: () => void (open.delete(request), open.delete(response)),
-  };
-  const caller = propagation.extract(ROOT_CONTEXT, request.headers);
-  const served = new ServedRequest(describe(request), answer, setRPCMetadata(caller, rpc));
-  rpc.span = served.span!;
-  open.set(request, served).set(response, served);
+  const answer = new NodeAnswer(request, response);
+  // OTel's own instrumentation leaves this mark, and makes the server span itself.
+  const ownsSpan = !Object.getPrototypeOf(server).emit.__wrapped;
+  const rpc = (answer.rpc = ownsSpan ? ({ type: RPCType.HTTP } as RPCMetadata) : undefined);
+  const context = rpc ? setRPCMetadata(propagation.extract(ROOT_CONTEXT, request.headers), rpc) : ROOT_CONTEXT;
+  const record = new ServedRequest(describe(request), answer, context, ownsSpan);
+  if (rpc) rpc.span = record.span!;
+  const served = { record, answer };
+  openRequests.set(request, served).set(response, served).set(record, served);
+  record.afterEnd = () => forget(request, response, record);
+}
+
+function forget(...keys: unknown[]): void {
+  for (const key of keys) openRequests.delete(key);
 }
 
 function describe({ method, url, httpVersion, headers, socket }: IncomingMessage): VisitorRequest {
@@ -68,56 +70,103 @@ function describe({ method, url, httpVersion, headers, socket }: IncomingMessage
 
 function follow(server: Server): void {
   const { IncomingMessage, ServerResponse } = require('node:http') as typeof import('node:http');
-  interceptEvents(server, (emit, args) => {
-    const served = open.get(args[1]);
-    return served ? handle(served, emit) : emit();
+  interceptOnce(server, {
+    emit(emit, args) {
+      const served = openRequests.get(args[1]);
+      return served ? handle(served.record, emit) : emit();
+    },
   });
   // Body parsers go on from the request's events, which come from the socket and so would have no context.
-  interceptEvents(IncomingMessage.prototype, emitInContext);
-  interceptEvents(ServerResponse.prototype, (emit, args, response) => {
-    if (args[0] !== 'close') return emitInContext(emit, args, response);
-    try {
-      return emitInContext(emit, args, response);
-    } finally {
-      guarded('ending a request', () => open.get(response)?.end(FINISHED));
-    }
-  });
+  interceptOnce(IncomingMessage.prototype, { emit: emitInContext });
+  // On the prototype, these lie beneath a middleware's own, and so see what really leaves.
+  interceptOnce(ServerResponse.prototype, { emit: emitOfResponse, write: noteWrite, end: noteWrite });
 }
 
-function emitInContext(emit: () => boolean, [event]: unknown[], emitter: EventEmitter): boolean {
-  const served = emitter.listenerCount(event as string) > 0 ? open.get(emitter) : undefined;
-  return served ? runIn(served.context, emit) : emit();
+function enter(record: ServedRequest, work: () => unknown): unknown {
+  // The app's own instrumentation starts from an empty context, so the request is carried beside that.
+  return record.ownsSpan ? runIn(record.context, work) : runCarrying(SERVED_KEY, record, work);
 }
 
-function handle(served: ServedRequest, emit: () => boolean): boolean {
+function emitInContext(emit: () => unknown, [event]: unknown[], emitter: EventEmitter): unknown {
+  const served = emitter.listenerCount(event as string) > 0 ? openRequests.get(emitter) : undefined;
+  return served ? enter(served.record, emit) : emit();
+}
+
+function emitOfResponse(emit: () => unknown, args: unknown[], response: EventEmitter): unknown {
+  const served = args[0] === 'close' ? openRequests.get(response) : undefined;
+  if (!served) return emitInContext(emit, args, response);
+  guarded('ending a request', () => close(served));
+  try {
+    return enter(served.record, emit);
+  } finally {
+    guarded('ending a request', () => served.record.endIfDone());
+  }
+}
+
+function close({ record, answer: { rpc } }: Served): void {
+  record.responseClosed();
+  // Nothing more can happen to the response, and the record may outlive it.
+  record.afterEnd?.();
+  record.afterEnd = undefined;
+  if (record.ownsSpan || !rpc || !record.delivery) return;
+  rpc.route = record.route;
+  record.afterEnd = putOffEnd(rpc.span);
+}
+
+/** The app's own instrumentation ends its span as the response closes, which may be before all of the delivery is known. */
+function putOffEnd(span: Span): () => void {
+  let endTime: TimeInput | undefined;
+  const restore = replaceMethod(span, 'end', (time = now()) => void (endTime ??= time));
+  return () => (restore(), endTime !== undefined && span.end(endTime));
+}
+
+function noteWrite(write: () => unknown, [chunk]: unknown[], response: EventEmitter): unknown {
+  const result = write();
+  const record = openRequests.get(response)?.record;
+  const size = typeof chunk === 'string' ? chunk.length : ArrayBuffer.isView(chunk) ? chunk.byteLength : 0;
+  if (record && size > 0) guarded('following a response', () => isKeepAlive(chunk, size, record) || record.wrote(size));
+  return result;
+}
+
+function isKeepAlive(chunk: unknown, size: number, record: ServedRequest): boolean {
+  if (size > MAX_KEEP_ALIVE_BYTES || !record.isDelivering) return false;
+  if (typeof chunk === 'string') return KEEP_ALIVE.test(chunk);
+  // A colon, a space or a line end.
+  return [0x3a, 0x20, 0x0a].includes((chunk as Uint8Array)[0]!) && KEEP_ALIVE.test(toBuffer(chunk).toString());
+}
+
+function handle(record: ServedRequest, emit: () => unknown): unknown {
   let hasThrown = true;
   try {
-    const result = runIn(served.context, emit);
+    const result = enter(record, emit);
     hasThrown = false;
     return result;
   } finally {
     // Not caught and thrown again, since Node's crash report would then show our line.
-    if (hasThrown) {
-      process.once('uncaughtExceptionMonitor', (error) => void (served.thrown = describeFailure(error)));
-    }
+    if (hasThrown) process.once('uncaughtExceptionMonitor', (error) => void (record.thrown = describeFailure(error)));
   }
 }
 
-type Interceptor = (emit: () => boolean, args: unknown[], emitter: EventEmitter) => boolean;
+type Interceptor = (proceed: () => unknown, args: unknown[], self: EventEmitter) => unknown;
 
-function interceptEvents(holder: EventEmitter, intercept: Interceptor): void {
+function interceptOnce(holder: EventEmitter, interceptors: Record<string, Interceptor>): void {
   if (followed.has(holder)) return;
   followed.add(holder);
-  const own = Object.hasOwn(holder, 'emit') ? (holder.emit as Method) : undefined;
-  // An inherited method is looked up each time, so that a later patch of it, as by `node:domain`, is not shut out.
-  function emit(this: EventEmitter, ...args: unknown[]): boolean {
-    return intercept(() => (own ?? Object.getPrototypeOf(holder).emit).apply(this, args), args, this);
+  host.installed(() => followed.delete(holder));
+  for (const [name, intercept] of Object.entries(interceptors)) {
+    const own = Object.hasOwn(holder, name) ? (Reflect.get(holder, name) as Method) : undefined;
+    let isInstalled = true;
+    // An inherited method is looked up each time, so that a later patch of it, as by `node:domain`, is not shut out.
+    const method = function (this: EventEmitter, ...args: unknown[]): unknown {
+      const proceed = (): unknown => (own ?? Object.getPrototypeOf(holder)[name]).apply(this, args);
+      return isInstalled ? intercept(proceed, args, this) : proceed();
+    };
+    defineHidden(holder, name, method);
+    host.installed(() => {
+      isInstalled = false;
+      if (Reflect.get(holder, name) !== method) return;
+      if (own) defineHidden(holder, name, own);
+      else Reflect.deleteProperty(holder, name);
+    });
   }
-  defineHidden(holder, 'emit', emit);
-  host.installed(() => {
-    if (holder.emit !== emit) return;
-    followed.delete(holder);
-    if (own) holder.emit = own;
-    else Reflect.deleteProperty(holder, 'emit');
-  });
 }

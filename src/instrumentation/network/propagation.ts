@@ -1,0 +1,80 @@
+// The one change that is ever made to a request: trace headers, for the hosts that the user has listed.
+import { propagation } from '@opentelemetry/api';
+import type { ClientRequest } from 'node:http';
+import type { ClientHttp2Session } from 'node:http2';
+import { isListed } from '../../config/hosts.ts';
+import { host } from '../../core/host.ts';
+import { guarded } from '../../support/log.ts';
+import type { Undo } from '../../support/methods.ts';
+import { activeContext } from '../../support/otel.ts';
+import type { HeaderReader } from '../../wire/headers.ts';
+import { serverOf } from '../../wire/providers.ts';
+import { wrapMethod, type Wrapper } from '../wrap.ts';
+import { lazyReader, listenTo } from './request-watcher.ts';
+
+interface UndiciRequest {
+  readonly origin: unknown;
+  readonly headers: unknown[] | string;
+  addHeader(name: string, value: string): void;
+}
+
+const PLACE = 'propagating a trace';
+
+export function propagateTraces(): Undo {
+  const { prototype } = (require('node:http') as typeof import('node:http')).ClientRequest;
+  // Node calls this to write the headers out, whichever method sends them.
+  wrapMethod(prototype, '_implicitHeader', (writeHeaders, request: ClientRequest, args) => {
+    if (isOn()) guarded(PLACE, () => addToHttp(request));
+    return writeHeaders.apply(request, args);
+  });
+  if (isOn()) wrapMethod(http2SessionPrototype(), 'request', withHttp2Headers);
+  return listenTo('undici:request:create', ({ request }: { request: UndiciRequest }) => {
+    if (!isOn()) return;
+    const added = headersFor(String(request.origin), lazyReader(request.headers));
+    for (const [name, value] of added) request.addHeader(name, value);
+  });
+}
+
+function isOn(): boolean {
+  return host.isEnabled && host.settings.propagateTo.length > 0;
+}
+
+/** None if the request has a trace header already. */
+function headersFor(origin: string, header: HeaderReader): [string, string][] {
+  const server = serverOf(origin);
+  if (!server || !isListed(host.settings.propagateTo, server.address, server.port)) return [];
+  const carrier: Record<string, string> = {};
+  propagation.inject(activeContext(), carrier);
+  return header('traceparent') ? [] : Object.entries(carrier).filter(([name]) => header(name) === undefined);
+}
+
+function addToHttp(request: ClientRequest): void {
+  const header: HeaderReader = (name) => request.getHeader(name)?.toString();
+  const added = headersFor(`${request.protocol}//${header('host') ?? request.host}`, header);
+  for (const [name, value] of added) request.setHeader(name, value);
+}
+
+const withHttp2Headers: Wrapper = (request, session: ClientHttp2Session, [given, ...rest]) => {
+  const headers = guarded(PLACE, () => {
+    // Node keeps a session's host and scheme under these.
+    const [scheme, authority] = ['protocol', 'authority'].map((name) =>
+      Reflect.get(
+        session,
+        Object.getOwnPropertySymbols(session).find(({ description }) => description === name)!,
+      ),
+    );
+    const added = isOn() ? headersFor(`${scheme}//${authority}`, lazyReader(given ?? {})) : [];
+    if (added.length === 0) return given;
+    return Array.isArray(given) ? [...given, ...added.flat()] : { ...given, ...Object.fromEntries(added) };
+  });
+  return request.call(session, headers ?? given, ...rest);
+};
+
+/** Node does not export the class, so it is taken from a session whose socket never connects. */
+function http2SessionPrototype(): object {
+  const { Socket } = require('node:net') as typeof import('node:net');
+  const createConnection = (): InstanceType<typeof Socket> => Object.assign(new Socket(), { connecting: true });
+  const session = (require('node:http2') as typeof import('node:http2')).connect('http://unused', { createConnection });
+  session.destroy();
+  return Object.getPrototypeOf(session);
+}

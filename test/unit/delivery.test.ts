@@ -1,0 +1,67 @@
+// What became of a request's text, on a fake clock.
+import { array, assert, integer, property } from 'fast-check';
+import { expect, test } from 'vitest';
+import { deliveryFigures, TextAccount } from '../../src/meter/delivery-meter.ts';
+
+/** Each event is `[time, chars]` of text, or `[time, -bytes]` of a write. */
+function accountOf(events, { blockedFrom = Infinity, blockedMs = 0, isCongested = false } = {}) {
+  const account = new TextAccount();
+  for (const [at, size] of events.toSorted(([a], [b]) => a - b)) {
+    const freeAt = at - Math.max(0, Math.min(blockedMs, at - blockedFrom));
+    if (size < 0) account.wrote(-size, { at, freeAt });
+    else void (account.settle(false), account.textCame(size, at, freeAt, isCongested));
+  }
+  account.settle(false);
+  return account;
+}
+
+const figuresOf = (...accounts) => deliveryFigures(accounts, 0);
+const texts = (from, count, gapMs) => Array.from({ length: count }, (_, n) => [from + n * gapMs, 10]);
+const relayed = (list, delayMs = 1) =>
+  list.flatMap(([at, chars]) => [
+    [at, chars],
+    [at + delayMs, -chars],
+  ]);
+
+test('text that leaves in one lump was held for the whole stream', () => {
+  expect(figuresOf(accountOf([...texts(300, 21, 50), [1310, -400]]))).toEqual({
+    firstArrivalMs: 300,
+    ttftMs: 1310,
+    maxDelayMs: 1010,
+    isMostlyHeld: true,
+    isOneLump: true,
+  });
+});
+
+test.each([
+  [
+    'in three lumps of a long stream',
+    [...texts(0, 600, 100), ...[1, 2, 3].map((n) => [n * 20_000 - 1, -2000])],
+    {},
+    true,
+  ],
+  ['by the sentence', [...texts(0, 100, 50), ...texts(499, 10, 500).map(([at]) => [at, -100])], {}, false],
+  ['late, after one burst', [...texts(0, 20, 1), [900, -200]], {}, false],
+  ['after the process was blocked', [...texts(0, 2, 900), [901, -200]], { blockedFrom: 5, blockedMs: 880 }, false],
+  ['to a user who was not reading', [...texts(0, 20, 50), [2000, -200]], { isCongested: true }, false],
+])('whether text that leaves %s was held', (_, events, how, expected) => {
+  expect(figuresOf(accountOf(events, how)).isMostlyHeld).toBe(expected);
+});
+
+test("a helper's text is not the answer, whatever is written after it", () => {
+  const answer = accountOf(relayed(texts(2000, 5, 20)));
+  for (const bytes of [8, 900]) {
+    const helper = accountOf([...texts(0, 30, 50), [1500, -bytes]]);
+    expect(figuresOf(helper, answer)).toMatchObject({ ttftMs: 2001, maxDelayMs: 1, isMostlyHeld: false });
+  }
+});
+
+test('text that is written before more comes is never held, at any pace', () => {
+  assert(
+    property(array(integer({ min: 2, max: 60_000 }), { minLength: 1 }), (gaps) => {
+      let at = 0;
+      const figures = figuresOf(accountOf(relayed(gaps.map((gap) => [(at += gap), 10]))));
+      expect(figures).toMatchObject({ ttftMs: gaps[0] + 1, maxDelayMs: 1, isMostlyHeld: false });
+    }),
+  );
+});

@@ -146,7 +146,7 @@ describe("beside an app's own SDK", () => {
         run
           .points(name)
           .map(({ attributes, sum, bucketCounts, explicitBounds }) => [
-            { ...attributes, 'server.port': 0, 'gen_ai.stream.consumer_bound': 0 },
+            { ...attributes, 'server.port': 0, 'gen_ai.stream.consumer_bound': 0, 'gen_ai.stream.bottleneck': 0 },
             sum,
             bucketCounts,
             explicitBounds,

@@ -84,6 +84,7 @@ describe.concurrent('a served request', () => {
     expect(span).toMatchObject({ name: 'POST', traceId: TRACE_ID, parentId: 'cd'.repeat(8), failed: false });
     expect(span.attributes).toEqual({
       'app.case': 'ask',
+      'gen_ai.delivery.outcome': 'whole',
       'http.request.method': 'POST',
       'http.response.status_code': 200,
       'network.protocol.version': '1.1',

@@ -2,7 +2,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { runApp } from '../support/run-app.ts';
 
-const PACED = { texts: Array(12).fill('some words '), gapMs: 60 };
+const PACED = { texts: Array(25).fill('some words '), gapMs: 60 };
 const scripts = { paced: PACED, thinking: { think: true }, left: { gated: true, served: 'gpt-4o' } };
 
 async function app({ load, require, connect, read, release, url, messages, sleep, until, input }) {
@@ -94,18 +94,6 @@ const deliveryOf = (run, route) => {
   return Object.fromEntries(names.map((name) => [name, attributes[`gen_ai.delivery.${name}`]]));
 };
 
-function expectUnreadCall(run) {
-  const { outcome, unread_ms: unreadMs } = deliveryOf(run, 'left');
-  const [call] = run.callsTo('left');
-  const span = run.spans.find(({ id }) => id === call.parentId);
-  expect([outcome, call.failed]).toEqual(['client_left', false]);
-  expect(unreadMs).toBeGreaterThan(190);
-  expect(span.end).toBeLessThan(call.end);
-  expect(run.sum('gen_ai.delivery.unread_cost', { 'http.route': '/left' })).toBe(
-    call.attributes['gen_ai.usage.cost.amount'],
-  );
-}
-
 describe('a response', () => {
   let run;
   beforeAll(async () => void (run = await runApp(app, { scripts, env: { STREAMSCOPE_REPORT: 'terminal' } })));
@@ -136,8 +124,6 @@ describe('a response', () => {
     ]);
   });
 
-  test('whose user left says how long the provider went on, and what that cost', () => expectUnreadCall(run));
-
   test('has its whole way in the terminal report', () => {
     expect(run.stderr).toMatch(
       /✔ POST \/piped: streamed\n {2}provider's first text at \d.* app held .* user's first text at \d/,
@@ -146,6 +132,17 @@ describe('a response', () => {
   });
 });
 
-test("the span of the app's own instrumentation waits for the calls that its user left", async () => {
-  expectUnreadCall(await runApp(app, { scripts, input: { ownInstrumentation: true, only: ['left'] } }));
-});
+test.for([false, true])(
+  "a user who left shows how long the provider went on, and what that cost (the app's own span: %s)",
+  async (ownInstrumentation) => {
+    const run = await runApp(app, { scripts, input: { ownInstrumentation, only: ['left'] } });
+    const { outcome, unread_ms: unreadMs } = deliveryOf(run, 'left');
+    const [call] = run.callsTo('left');
+    const span = run.spans.find(({ id }) => id === call.parentId);
+    expect([outcome, call.failed]).toEqual(['client_left', false]);
+    expect(unreadMs).toBeGreaterThan(190);
+    expect(span.end).toBeLessThan(call.end);
+    const unreadUsd = run.sum('gen_ai.delivery.unread_cost', { 'http.route': '/left' });
+    expect(unreadUsd).toBe(call.attributes['gen_ai.usage.cost.amount']);
+  },
+);

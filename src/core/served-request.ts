@@ -37,7 +37,7 @@ export interface Answer {
   spanAbove(context: Context): Span | undefined;
 }
 
-export type Outcome = 'streamed' | 'buffered' | 'whole' | 'client_left';
+type Outcome = 'streamed' | 'buffered' | 'whole' | 'client_left';
 
 export interface Delivery extends DeliveryFigures {
   readonly outcome: Outcome;

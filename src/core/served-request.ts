@@ -1,5 +1,5 @@
 import type { Context, Span } from '@opentelemetry/api';
-import { deliveryFigures, TextAccount, type DeliveryFigures } from '../meter/delivery-meter.ts';
+import { deliveryFigures, TextLedger, type DeliveryFigures } from '../meter/delivery-meter.ts';
 import { between, now } from '../support/clock.ts';
 import { withServed } from './context.ts';
 import { CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
@@ -28,7 +28,8 @@ export interface Answer {
   readonly status: number | undefined;
   readonly route: string | undefined;
   readonly encoding: string | undefined;
-  readonly isDeclaredStream: boolean;
+  /** `text` is plain text of no stated length, which may be either a stream or one body. */
+  readonly declaredAs: 'stream' | 'text' | undefined;
   /** True while the user is not taking what was written. */
   readonly isCongested: boolean;
   readonly hasUserLeft: boolean;
@@ -64,7 +65,8 @@ export class ServedRequest extends Work {
   afterEnd?: () => void;
   /** Absent once the response has closed, since calls may hold this record for longer. */
   private answer: Answer | undefined;
-  private accounts?: Map<Work, TextAccount>;
+  private ledger?: TextLedger;
+  private hasBegunAmidText = false;
   private closedAt = NaN;
   private openWorkCount = 0;
   private lastWorkEndedAt = 0;
@@ -90,56 +92,56 @@ export class ServedRequest extends Work {
   }
 
   get isDelivering(): boolean {
-    return this.accounts !== undefined;
+    return this.ledger !== undefined;
   }
 
   /** A call or an operation has begun under the request. */
   workBegan(work: Work, isStream: boolean): void {
     this.openWorkCount++;
     if (!this.answer) return;
-    if (isStream) this.accounts ??= new Map();
+    if (isStream) this.ledger ??= new TextLedger();
     this.span ??= this.answer.spanAbove(work.origin.context);
     this.settleAll();
-    // What a call that has ended said, and that is still unwritten, was for this next one.
-    this.accounts?.forEach((account, earlier) => earlier.ending && account.dropLump());
+    this.ledger?.callBegan(this.isCompressorHolding);
   }
 
-  workEnded(at: number): void {
-    this.lastWorkEndedAt = Math.max(this.lastWorkEndedAt, at);
+  workEnded(work: Work): void {
+    this.ledger?.callEnded(work);
+    this.lastWorkEndedAt = Math.max(this.lastWorkEndedAt, work.endedAt);
     if (--this.openWorkCount === 0 && this.leftAt !== undefined) queueMicrotask(() => this.endIfDone());
   }
 
   textCame(call: Work, chars: number, arrivedAt: number, at: number): void {
-    const { accounts, answer } = this;
-    if (!accounts || !answer) return;
+    const { answer } = this;
+    if (!answer) return;
     this.settleAll();
-    let account = accounts.get(call);
-    if (!account) accounts.set(call, (account = new TextAccount()));
+    this.hasBegunAmidText ||= answer.status !== undefined;
+    const account = (this.ledger ??= new TextLedger()).accountFor(call);
     account.textCame(chars, arrivedAt, at - loop.delayAt(at), answer.isCongested);
   }
 
   wrote(bytes: number): void {
     this.bytesWritten += bytes;
-    if (!this.accounts || (this.bytesWritten <= MAX_PREAMBLE_BYTES && this.answer?.encoding)) return;
+    if (!this.ledger || (this.bytesWritten <= MAX_PREAMBLE_BYTES && this.answer?.encoding)) return;
     const at = now();
-    const moment = { at, freeAt: at - loop.delayAt(at) };
-    for (const account of this.accounts.values()) account.wrote(bytes, moment);
+    this.ledger.wrote(bytes, { at, freeAt: at - loop.delayAt(at) });
   }
 
   responseClosed(): void {
-    const { answer, accounts } = this;
+    const { answer, ledger } = this;
     if (!answer) return;
     this.closedAt = now();
     this.status = answer.status;
     this.route = answer.route;
     if (answer.hasUserLeft) this.leftAt = this.closedAt;
     this.settleAll();
-    if (accounts) {
-      const figures = deliveryFigures([...accounts.values()], this.startedAt);
-      const outcome = this.leftAt === undefined ? outcomeOf(figures, answer.isDeclaredStream) : 'client_left';
+    if (ledger) {
+      const figures = deliveryFigures(ledger.accounts, this.startedAt);
+      const isStream = answer.declaredAs === 'stream' || (answer.declaredAs === 'text' && this.hasBegunAmidText);
+      const outcome = this.leftAt === undefined ? outcomeOf(figures, isStream) : 'client_left';
       this.delivery = { ...figures, outcome, encoding: answer.encoding };
     }
-    this.answer = this.accounts = undefined;
+    this.answer = this.ledger = undefined;
   }
 
   /** The span of a request whose user has left waits for its calls, to say how long they went on. */
@@ -165,10 +167,14 @@ export class ServedRequest extends Work {
     if (this.answer?.isCutOff || now() - this.closedAt > MAX_UNREAD_MS) this.interrupt(CONSUMER_CLOSED);
   }
 
+  /** gzip and deflate show by their preamble that they were given something. Brotli has none. */
+  private get isCompressorHolding(): boolean {
+    const encoding = this.bytesWritten <= MAX_PREAMBLE_BYTES ? this.answer?.encoding : undefined;
+    return encoding !== undefined && (this.bytesWritten > 0 || encoding === 'br');
+  }
+
   private settleAll(): void {
-    if (!this.accounts) return;
-    const isCompressed = this.bytesWritten > 0 && this.answer?.encoding !== undefined;
-    for (const account of this.accounts.values()) account.settle(isCompressed);
+    this.ledger?.settle(this.bytesWritten > 0 && this.answer?.encoding !== undefined);
   }
 }
 

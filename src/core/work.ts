@@ -55,6 +55,6 @@ export abstract class Work {
     this.ending = ending;
     this.endedAt = at;
     trackEnded(this);
-    this.served?.workEnded(at);
+    this.served?.workEnded(this);
   }
 }

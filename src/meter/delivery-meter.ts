@@ -6,7 +6,7 @@ const MIN_HELD_MS = 100;
 const HELD_SHARE_OF_STREAM = 0.25;
 const ALWAYS_HELD_MS = 2000;
 /** A write with fewer bytes than this for each character that had piled up did not carry them. */
-const MIN_BYTES_PER_CHAR = { plain: 0.5, compressed: 0.01 };
+const MIN_BYTES_PER_CHAR = { plain: 0.5, compressed: 0.01, doubtful: 0.2 };
 
 /** Milliseconds from the request's start, or of waiting. */
 export interface DeliveryFigures {
@@ -48,6 +48,12 @@ export class TextAccount {
   private lumpLastFreeAt = NaN;
   private lumpWritten?: Moment;
   private lumpBytes = 0;
+  private isLumpDoubtful = false;
+
+  /** True if most of its writes came as the text did. A timer's progress events do not. */
+  get isPrompt(): boolean {
+    return this.lumpCount > Math.max(1, this.held.length * 2);
+  }
 
   get heldChars(): number {
     const streamMs = this.lastFreeAt - this.firstFreeAt;
@@ -76,7 +82,8 @@ export class TextAccount {
   settle(isCompressed: boolean): void {
     const { lumpWritten: written, lumpChars: chars, lumpFirstFreeAt: firstFreeAt, lumpLastFreeAt: lastFreeAt } = this;
     if (!written) return;
-    const isCarried = this.lumpBytes >= chars * MIN_BYTES_PER_CHAR[isCompressed ? 'compressed' : 'plain'];
+    const kind = this.isLumpDoubtful ? 'doubtful' : isCompressed ? 'compressed' : 'plain';
+    const isCarried = this.lumpBytes >= chars * MIN_BYTES_PER_CHAR[kind];
     if (isCarried || written.freeAt - firstFreeAt < MIN_HELD_MS) {
       if (this.lumpCount++ === 0) {
         this.firstArrivedAt = this.lumpArrivedAt;
@@ -92,20 +99,66 @@ export class TextAccount {
     this.dropLump();
   }
 
-  dropLump(): void {
+  /** Another call has begun, so what is unwritten was for that call, unless a compressor may have it. */
+  passOver(isCompressorHolding: boolean): void {
+    if (isCompressorHolding) this.isLumpDoubtful = true;
+    else this.dropLump();
+  }
+
+  private dropLump(): void {
     this.lumpChars = this.lumpBytes = 0;
     this.lumpWritten = undefined;
   }
 }
 
+/** The accounts of one request's calls. An event costs time only for the accounts that it changes. */
+export class TextLedger {
+  readonly accounts: TextAccount[] = [];
+  private readonly byCall = new WeakMap<object, TextAccount>();
+  private readonly unwritten = new Set<TextAccount>();
+  private readonly unsettled: TextAccount[] = [];
+  private readonly ended: TextAccount[] = [];
+
+  /** The account that `call`'s new text goes into. */
+  accountFor(call: object): TextAccount {
+    let account = this.byCall.get(call);
+    if (!account) {
+      this.byCall.set(call, (account = new TextAccount()));
+      this.accounts.push(account);
+    }
+    this.unwritten.add(account);
+    return account;
+  }
+
+  wrote(bytes: number, moment: Moment): void {
+    for (const account of this.unwritten) this.unsettled.push(account);
+    this.unwritten.clear();
+    for (const account of this.unsettled) account.wrote(bytes, moment);
+  }
+
+  settle(isCompressed: boolean): void {
+    while (this.unsettled.length > 0) this.unsettled.pop()!.settle(isCompressed);
+  }
+
+  callEnded(call: object): void {
+    const account = this.byCall.get(call);
+    if (account) this.ended.push(account);
+  }
+
+  callBegan(isCompressorHolding: boolean): void {
+    for (const account of this.ended.splice(0)) account.passOver(isCompressorHolding);
+  }
+}
+
 /**
- * The answer is the text that went out piece by piece, or else the largest that went out at all.
+ * The answer is the text that went out as it came, or else piece by piece, or else the largest that went out at all.
  * Any other call was a helper, whose text the user was not owed.
  */
 export function deliveryFigures(accounts: readonly TextAccount[], startedAt: number): DeliveryFigures {
   const piecewise = accounts.filter(({ lumpCount }) => lumpCount > 1);
   const largest = accounts.filter(({ lumpCount }) => lumpCount > 0).toSorted((a, b) => b.chars - a.chars);
-  const answers = piecewise.length > 0 ? piecewise : largest.slice(0, 1);
+  const prompt = piecewise.filter(({ isPrompt }) => isPrompt);
+  const answers = [prompt, piecewise].find(({ length }) => length > 0) ?? largest.slice(0, 1);
   const [first] = answers.toSorted((a, b) => a.firstWrittenAt - b.firstWrittenAt);
   const sum = (part: (account: TextAccount) => number): number => answers.reduce((all, each) => all + part(each), 0);
   return {

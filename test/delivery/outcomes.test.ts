@@ -3,7 +3,8 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { runApp } from '../support/run-app.ts';
 
 const PACED = { texts: Array(25).fill('some words '), gapMs: 60 };
-const scripts = { paced: PACED, thinking: { think: true }, left: { gated: true, served: 'gpt-4o' } };
+const VARIED = { ...PACED, texts: PACED.texts.map((_, n) => `${Math.sin(n + 1).toString(36)} `) };
+const scripts = { paced: PACED, varied: VARIED, thinking: { think: true }, left: { gated: true, served: 'gpt-4o' } };
 
 async function app({ load, require, connect, read, release, url, messages, sleep, until, input }) {
   const { default: express } = await load('express');
@@ -35,6 +36,31 @@ async function app({ load, require, connect, read, release, url, messages, sleep
       const text = await all();
       clearInterval(ping);
       response.end(text);
+    },
+    compressedThenTitle: [
+      compression(),
+      async (_, response) => {
+        declare(response);
+        for await (const text of texts('varied')) response.write(text);
+        await all('short');
+        response.end();
+      },
+    ],
+    async pinged(_, response) {
+      const ping = setInterval(() => response.write(Buffer.from('event: ping\ndata: {}\n\n')), 50);
+      declare(response);
+      response.end(await all().finally(() => clearInterval(ping)));
+    },
+    async progress(_, response) {
+      const progress = setInterval(() => response.write(`data: ${'still searching '.repeat(9)}\n\n`), 400);
+      declare(response);
+      await all().finally(() => clearInterval(progress));
+      for await (const text of texts('short')) response.write(text);
+      response.end();
+    },
+    async text(_, response) {
+      const text = await all();
+      response.writeHead(200, { 'content-type': 'text/plain' }).end(text);
     },
     json: async (_, response) => response.json({ text: await all() }),
     async helperFirst(_, response) {
@@ -101,14 +127,17 @@ describe('a response', () => {
   test.each([
     ['compressed', 'buffered'],
     ['collected', 'buffered'],
+    ['compressedThenTitle', 'buffered'],
+    ['pinged', 'buffered'],
     ['json', 'whole'],
+    ['text', 'whole'],
     ...['flushed', 'helperFirst', 'helperLast', 'tool', 'piped', 'ai', 'destroyed'].map((route) => [route, 'streamed']),
     ['plain', undefined],
   ])('that is %s has the outcome %s', (route, outcome) => {
     expect(deliveryOf(run, route)).toMatchObject({ outcome, unread_ms: undefined });
   });
 
-  test.each(['compressed', 'collected', 'helperFirst'])(
+  test.each(['compressed', 'collected', 'pinged', 'helperFirst', 'progress'])(
     'that is %s gives its first text after the paced call',
     (route) => {
       const span = run.spans.find(({ name }) => name === `POST /${route}`);
@@ -121,6 +150,8 @@ describe('a response', () => {
     expect(run.stderr.match(/^streamscope: .*/gm).toSorted()).toEqual([
       expect.stringMatching(/POST \/collected buffered .* collects the answer/),
       expect.stringMatching(/POST \/compressed buffered .* gzip compression\. Call res\.flush\(\)/),
+      expect.stringMatching(/POST \/compressedThenTitle buffered/),
+      expect.stringMatching(/POST \/pinged buffered/),
     ]);
   });
 

@@ -1,7 +1,7 @@
 // What became of a request's text, on a fake clock.
 import { array, assert, integer, property } from 'fast-check';
-import { expect, test } from 'vitest';
-import { deliveryFigures, TextAccount } from '../../src/meter/delivery-meter.ts';
+import { expect, test, vi } from 'vitest';
+import { deliveryFigures, TextAccount, TextLedger } from '../../src/meter/delivery-meter.ts';
 
 /** Each event is `[time, chars]` of text, or `[time, -bytes]` of a write. */
 function accountOf(events, { blockedFrom = Infinity, blockedMs = 0, isCongested = false } = {}) {
@@ -54,6 +54,21 @@ test("a helper's text is not the answer, whatever is written after it", () => {
     const helper = accountOf([...texts(0, 30, 50), [1500, -bytes]]);
     expect(figuresOf(helper, answer)).toMatchObject({ ttftMs: 2001, maxDelayMs: 1, isMostlyHeld: false });
   }
+});
+
+test('a chunk costs the same however many calls the request has made', () => {
+  const ledger = new TextLedger();
+  const spies = (['settle', 'wrote', 'passOver'] as const).map((name) => vi.spyOn(TextAccount.prototype, name));
+  for (let at = 0; at < 500; at++) {
+    const call = {};
+    ledger.callBegan(false);
+    ledger.accountFor(call).textCame(10, at, at, false);
+    ledger.wrote(10, { at, freeAt: at });
+    ledger.settle(false);
+    ledger.callEnded(call);
+  }
+  expect(spies.map(({ mock }) => mock.calls.length)).toEqual([500, 500, 499]);
+  vi.restoreAllMocks();
 });
 
 test('text that is written before more comes is never held, at any pace', () => {

@@ -23,9 +23,12 @@ interface RequestStart {
   readonly server: Server;
 }
 
-/** White space, or a comment of server-sent events. */
-const KEEP_ALIVE = /^(:.*)?\s*\n$/;
-const MAX_KEEP_ALIVE_BYTES = 64;
+/** White space, a comment of server-sent events, or an event that is named as one. */
+const KEEP_ALIVE =
+  /^(:.*)?\s*\n$|^(event: ?|(data: ?)?\{"(type|event)": ?")(ping|heartbeat|keep.?alive)\b.*(\n.+)*\n+$/i;
+/** A colon, a space, a line end, a brace, `d` and `e`. */
+const KEEP_ALIVE_STARTS = [0x3a, 0x20, 0x0a, 0x7b, 0x64, 0x65];
+const MAX_KEEP_ALIVE_BYTES = 96;
 const followed = new WeakSet<object>();
 
 export function watchServers(): Undo {
@@ -131,8 +134,7 @@ function noteWrite(write: () => unknown, [chunk]: unknown[], response: EventEmit
 function isKeepAlive(chunk: unknown, size: number, record: ServedRequest): boolean {
   if (size > MAX_KEEP_ALIVE_BYTES || !record.isDelivering) return false;
   if (typeof chunk === 'string') return KEEP_ALIVE.test(chunk);
-  // A colon, a space or a line end.
-  return [0x3a, 0x20, 0x0a].includes((chunk as Uint8Array)[0]!) && KEEP_ALIVE.test(toBuffer(chunk).toString());
+  return KEEP_ALIVE_STARTS.includes((chunk as Uint8Array)[0]!) && KEEP_ALIVE.test(toBuffer(chunk).toString());
 }
 
 function handle(record: ServedRequest, emit: () => unknown): unknown {

@@ -45,9 +45,10 @@ export class NodeAnswer implements Answer {
     return this.knownEncoding ?? undefined;
   }
 
-  get isDeclaredStream(): boolean {
+  get declaredAs(): Answer['declaredAs'] {
     const { head } = this;
-    return STREAM_TYPE.test(head) || (PLAIN_TYPE.test(head) && !WHOLE_BODY.test(head));
+    if (STREAM_TYPE.test(head)) return 'stream';
+    return PLAIN_TYPE.test(head) && !WHOLE_BODY.test(head) ? 'text' : undefined;
   }
 
   get isCongested(): boolean {

@@ -33,6 +33,8 @@ export interface Answer {
   /** True while the user is not taking what was written. */
   readonly isCongested: boolean;
   readonly hasUserLeft: boolean;
+  /** True once the app has ended the response, and so has nothing more to ask a provider for. */
+  readonly isEnded: boolean;
   readonly isCutOff: boolean;
   /** The span that the app's own instrumentation has made for the request, found from work under it. */
   spanAbove(context: Context): Span | undefined;
@@ -48,8 +50,14 @@ export interface Delivery extends DeliveryFigures {
 
 /** The longest that a request's span waits for the calls which its user left behind. */
 const MAX_UNREAD_MS = 10 * 60_000;
+/** The longest that it waits for another call, as while an agent runs a tool. */
+const MAX_IDLE_MS = 10_000;
+const MAX_STREAMING_ROUTES = 1000;
+const streamingRoutes = new Set<string>();
 /** gzip sends a header of this size as soon as it is given anything. */
 const MAX_PREAMBLE_BYTES = 10;
+
+const LEFT_BEFORE_STREAM: Delivery = { ...deliveryFigures([], 0), outcome: 'client_left', encoding: undefined };
 
 /** One request to the app's own HTTP server, and what its user got of the streams that it opened. */
 export class ServedRequest extends Work {
@@ -70,6 +78,8 @@ export class ServedRequest extends Work {
   private closedAt = NaN;
   private openWorkCount = 0;
   private lastWorkEndedAt = 0;
+  private wasWorkCutShort = false;
+  private isAppDone = false;
   private bytesWritten = 0;
 
   /** Without `ownsSpan`, the app's own instrumentation makes the span and the HTTP metric. */
@@ -98,6 +108,7 @@ export class ServedRequest extends Work {
   /** A call or an operation has begun under the request. */
   workBegan(work: Work, isStream: boolean): void {
     this.openWorkCount++;
+    if (isStream && this.leftAt !== undefined && !this.ending) this.delivery ??= LEFT_BEFORE_STREAM;
     if (!this.answer) return;
     if (isStream) this.ledger ??= new TextLedger();
     this.span ??= this.answer.spanAbove(work.origin.context);
@@ -107,6 +118,7 @@ export class ServedRequest extends Work {
 
   workEnded(work: Work): void {
     this.ledger?.callEnded(work);
+    this.wasWorkCutShort = work.ending?.termination === 'aborted';
     this.lastWorkEndedAt = Math.max(this.lastWorkEndedAt, work.endedAt);
     if (--this.openWorkCount === 0 && this.leftAt !== undefined) queueMicrotask(() => this.endIfDone());
   }
@@ -133,6 +145,7 @@ export class ServedRequest extends Work {
     this.closedAt = now();
     this.status = answer.status;
     this.route = answer.route;
+    this.isAppDone = answer.isEnded;
     if (answer.hasUserLeft) this.leftAt = this.closedAt;
     this.settleAll();
     if (ledger) {
@@ -140,13 +153,20 @@ export class ServedRequest extends Work {
       const isStream = answer.declaredAs === 'stream' || (answer.declaredAs === 'text' && this.hasBegunAmidText);
       const outcome = this.leftAt === undefined ? outcomeOf(figures, isStream) : 'client_left';
       this.delivery = { ...figures, outcome, encoding: answer.encoding };
+      if (streamingRoutes.size < MAX_STREAMING_ROUTES) streamingRoutes.add(this.routeKey);
     }
     this.answer = this.ledger = undefined;
   }
 
+  /** The app has ended a response whose user had left. */
+  appEnded(): void {
+    this.isAppDone = true;
+    this.endIfDone();
+  }
+
   /** The span of a request whose user has left waits for its calls, to say how long they went on. */
   endIfDone(): void {
-    if (this.delivery?.outcome !== 'client_left' || this.openWorkCount === 0) this.interrupt(FINISHED);
+    if (!this.awaitsCalls) this.interrupt(FINISHED);
   }
 
   override interrupt(ending: Ending): void {
@@ -165,6 +185,20 @@ export class ServedRequest extends Work {
   /** Node never closes a response that was queued behind another on a connection that broke. */
   override checkUp(): void {
     if (this.answer?.isCutOff || now() - this.closedAt > MAX_UNREAD_MS) this.interrupt(CONSUMER_CLOSED);
+    else if (!this.answer) this.endIfDone();
+  }
+
+  private get routeKey(): string {
+    return `${this.request.method} ${this.route}`;
+  }
+
+  /** An app that has neither ended its response nor stopped a call has not noticed the user leave, and may call again. */
+  private get awaitsCalls(): boolean {
+    if (this.leftAt === undefined || !(this.delivery || streamingRoutes.has(this.routeKey))) return false;
+    if (this.openWorkCount > 0) return true;
+    return (
+      !this.isAppDone && !this.wasWorkCutShort && now() - Math.max(this.leftAt, this.lastWorkEndedAt) < MAX_IDLE_MS
+    );
   }
 
   /** gzip and deflate show by their preamble that they were given something. Brotli has none. */

@@ -30,6 +30,8 @@ const KEEP_ALIVE =
 const KEEP_ALIVE_STARTS = [0x3a, 0x20, 0x0a, 0x7b, 0x64, 0x65];
 const MAX_KEEP_ALIVE_BYTES = 96;
 const followed = new WeakSet<object>();
+/** The requests whose users have left, by their responses. */
+const leftBehind = new WeakMap<object, ServedRequest>();
 
 export function watchServers(): Undo {
   const isOff =
@@ -82,7 +84,7 @@ function follow(server: Server): void {
   // Body parsers go on from the request's events, which come from the socket and so would have no context.
   interceptOnce(IncomingMessage.prototype, { emit: emitInContext });
   // On the prototype, these lie beneath a middleware's own, and so see what really leaves.
-  interceptOnce(ServerResponse.prototype, { emit: emitOfResponse, write: noteWrite, end: noteWrite });
+  interceptOnce(ServerResponse.prototype, { emit: emitOfResponse, write: noteWrite, end: noteEnd });
 }
 
 function enter(record: ServedRequest, work: () => unknown): unknown {
@@ -92,6 +94,7 @@ function enter(record: ServedRequest, work: () => unknown): unknown {
 
 function emitInContext(emit: () => unknown, [event]: unknown[], emitter: EventEmitter): unknown {
   const served = emitter.listenerCount(event as string) > 0 ? openRequests.get(emitter) : undefined;
+  if (event === 'aborted') served?.answer.noteAbort();
   return served ? enter(served.record, emit) : emit();
 }
 
@@ -99,6 +102,7 @@ function emitOfResponse(emit: () => unknown, args: unknown[], response: EventEmi
   const served = args[0] === 'close' ? openRequests.get(response) : undefined;
   if (!served) return emitInContext(emit, args, response);
   guarded('ending a request', () => close(served));
+  if (served.record.leftAt !== undefined) leftBehind.set(response, served.record);
   try {
     return enter(served.record, emit);
   } finally {
@@ -125,10 +129,23 @@ function putOffEnd(span: Span): () => void {
 
 function noteWrite(write: () => unknown, [chunk]: unknown[], response: EventEmitter): unknown {
   const result = write();
-  const record = openRequests.get(response)?.record;
+  const served = openRequests.get(response);
   const size = typeof chunk === 'string' ? chunk.length : ArrayBuffer.isView(chunk) ? chunk.byteLength : 0;
-  if (record && size > 0) guarded('following a response', () => isKeepAlive(chunk, size, record) || record.wrote(size));
+  if (served && size > 0) guarded('following a response', () => wrote(served, chunk as string | Uint8Array, size));
   return result;
+}
+
+function noteEnd(end: () => unknown, args: unknown[], response: EventEmitter): unknown {
+  const result = noteWrite(end, args, response);
+  const record = leftBehind.get(response);
+  if (record) guarded('ending a request', () => record.appEnded());
+  return result;
+}
+
+function wrote({ record, answer }: Served, chunk: string | Uint8Array, size: number): void {
+  if (isKeepAlive(chunk, size, record)) return;
+  if (record.isDelivering) answer.lastWritten = chunk;
+  record.wrote(size);
 }
 
 function isKeepAlive(chunk: unknown, size: number, record: ServedRequest): boolean {

@@ -8,6 +8,7 @@ import type { Answer, ServedRequest } from '../../core/served-request.ts';
 import { guarded } from '../../support/log.ts';
 import { activeContext } from '../../support/otel.ts';
 import { fields, shortText } from '../../wire/json.ts';
+import { toBuffer } from '../network/request-watcher.ts';
 import { expressRoute } from './express-route.ts';
 
 const STREAM_TYPE = /^content-type: *(text\/event-stream|application\/(x-)?(ndjson|jsonl|json-seq|stream\+json))/im;
@@ -15,12 +16,17 @@ const STREAM_TYPE = /^content-type: *(text\/event-stream|application\/(x-)?(ndjs
 const PLAIN_TYPE = /^content-type: *text\/plain/im;
 const WHOLE_BODY = /^(content-length|etag):/im;
 const ENCODING = /^content-encoding: *(?!identity)([\w-]+)/im;
+/** A user who has had this closes the connection, as an EventSource must, and has missed nothing. */
+const LAST_EVENT = /(^|\n)(data: ?\[DONE\]|event: ?(done|end)(\n.+)*)\s*$/;
+const MAX_LAST_EVENT_BYTES = 256;
 
 export class NodeAnswer implements Answer {
   /** Where OTel's instrumentations of Express, Koa and others put the route. */
   rpc: RPCMetadata | undefined;
   /** Set by a framework that keeps its route to itself. */
   routeOfFramework?: () => unknown;
+  lastWritten: string | Uint8Array = '';
+  private hadUserLeft = false;
   private readonly socket: Socket;
   private knownEncoding?: string | null;
 
@@ -58,11 +64,21 @@ export class NodeAnswer implements Answer {
   /** A response that the app itself destroys has an error, or a socket that the other side never closed. */
   get hasUserLeft(): boolean {
     const { response, socket } = this;
-    return !response.writableEnded && !response.errored && (socket.readableEnded || socket.errored !== null);
+    const isGone = !response.writableEnded && !response.errored && (socket.readableEnded || socket.errored !== null);
+    return this.hadUserLeft || (isGone && !LAST_EVENT.test(tailOf(this.lastWritten)));
+  }
+
+  get isEnded(): boolean {
+    return this.response.writableEnded;
   }
 
   get isCutOff(): boolean {
     return this.socket.destroyed && !this.response.socket;
+  }
+
+  /** The request is aborted before the response closes, and a listener may end the response in between. */
+  noteAbort(): void {
+    this.hadUserLeft = this.hasUserLeft;
   }
 
   spanAbove(context: Context): Span | undefined {
@@ -87,6 +103,12 @@ export const openRequests = new Map<unknown, Served>();
 export function nameRoute(routeOf: () => unknown, subject: unknown = servedIn(activeContext())): void {
   const served = openRequests.get(subject);
   if (served) served.answer.routeOfFramework = routeOf;
+}
+
+function tailOf(chunk: string | Uint8Array): string {
+  return typeof chunk === 'string'
+    ? chunk.slice(-MAX_LAST_EVENT_BYTES)
+    : toBuffer(chunk).subarray(-MAX_LAST_EVENT_BYTES).toString();
 }
 
 function nextRoute(request: IncomingMessage): unknown {

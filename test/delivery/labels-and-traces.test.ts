@@ -74,6 +74,36 @@ test('no other host does', async () => {
   expect(run.requests.map(({ traceparent }) => traceparent)).toEqual([...Array(5), 'mine']);
 });
 
+test('the host is the one that a request goes to, whatever its Host header or a redirect says', async () => {
+  const run = await runApp(
+    async ({ require }) => {
+      const http = require('node:http');
+      const traced = [];
+      const server = http.createServer((request, response) => {
+        if (request.headers.traceparent) traced.push(request.url);
+        const location = `http://127.0.0.1:${port}/redirected`;
+        response.writeHead(request.url === '/moved' ? 307 : 200, { location }).end();
+      });
+      const { close } = await require('./servers.cjs').listening(server);
+      const { port } = server.address();
+      const get = (host, path, named) =>
+        new Promise((done) => http.get({ host, port, path, family: 4, headers: { host: named } }, done));
+      await require('@opentelemetry/api')
+        .trace.getTracer('app')
+        .startActiveSpan('job', async () => {
+          await fetch(`http://localhost:${port}/moved`);
+          await get('127.0.0.1', '/forwarded', 'localhost');
+          await get('localhost', '/virtual', 'other.test');
+          await get('127.0.0.1', 'http://localhost/by-proxy', 'localhost');
+        });
+      close();
+      return traced;
+    },
+    { env: { STREAMSCOPE_PROPAGATE_TO: 'localhost' } },
+  );
+  expect(run.result).toEqual(['/moved', '/virtual', 'http://localhost/by-proxy']);
+});
+
 test('hosts are taken as people type them, and a wildcard matches whole names only', () => {
   const hosts = parseHostList(' *.Example.com,https://llm.internal:8443/v1 [::1];');
   const listed = (address, port = 443) => isListed(hosts, address, port);

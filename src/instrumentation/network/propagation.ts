@@ -18,6 +18,11 @@ interface UndiciRequest {
   addHeader(name: string, value: string): void;
 }
 
+interface Target {
+  readonly address: string;
+  readonly port?: number | undefined;
+}
+
 const PLACE = 'propagating a trace';
 
 export function propagateTraces(): Undo {
@@ -30,7 +35,7 @@ export function propagateTraces(): Undo {
   if (isOn()) wrapMethod(http2SessionPrototype(), 'request', withHttp2Headers);
   return listenTo('undici:request:create', ({ request }: { request: UndiciRequest }) => {
     if (!isOn()) return;
-    const added = headersFor(String(request.origin), lazyReader(request.headers));
+    const added = headersFor(serverOf(String(request.origin)), lazyReader(request.headers));
     for (const [name, value] of added) request.addHeader(name, value);
   });
 }
@@ -40,8 +45,7 @@ function isOn(): boolean {
 }
 
 /** None if the request has a trace header already. */
-function headersFor(origin: string, header: HeaderReader): [string, string][] {
-  const server = serverOf(origin);
+function headersFor(server: Target | undefined, header: HeaderReader): [string, string][] {
   if (!server || !isListed(host.settings.propagateTo, server.address, server.port)) return [];
   const carrier: Record<string, string> = {};
   propagation.inject(activeContext(), carrier);
@@ -50,8 +54,20 @@ function headersFor(origin: string, header: HeaderReader): [string, string][] {
 
 function addToHttp(request: ClientRequest): void {
   const header: HeaderReader = (name) => request.getHeader(name)?.toString();
-  const added = headersFor(`${request.protocol}//${header('host') ?? request.host}`, header);
-  for (const [name, value] of added) request.setHeader(name, value);
+  const target = targetOf(request, header('host'));
+  for (const [name, value] of headersFor(target, header)) request.setHeader(name, value);
+}
+
+/** Only the Host header has the port, but an app can name another host in it, as a reverse proxy does. */
+function targetOf(
+  { protocol, host: address, path }: ClientRequest,
+  hostHeader: string | undefined,
+): Target | undefined {
+  // A request through a forward proxy has its whole URL as its path.
+  const beyondProxy = /^https?:\/\/[^/?]+/.exec(path);
+  if (beyondProxy) return serverOf(beyondProxy[0]);
+  const named = serverOf(`${protocol}//${hostHeader ?? address}`);
+  return named?.address === address.toLowerCase() ? named : { address: address.toLowerCase() };
 }
 
 const withHttp2Headers: Wrapper = (request, session: ClientHttp2Session, [given, ...rest]) => {
@@ -63,7 +79,7 @@ const withHttp2Headers: Wrapper = (request, session: ClientHttp2Session, [given,
         Object.getOwnPropertySymbols(session).find(({ description }) => description === name)!,
       ),
     );
-    const added = isOn() ? headersFor(`${scheme}//${authority}`, lazyReader(given ?? {})) : [];
+    const added = isOn() ? headersFor(serverOf(`${scheme}//${authority}`), lazyReader(given ?? {})) : [];
     if (added.length === 0) return given;
     return Array.isArray(given) ? [...given, ...added.flat()] : { ...given, ...Object.fromEntries(added) };
   });

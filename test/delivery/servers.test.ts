@@ -97,3 +97,45 @@ test.concurrent.for(['express', 'express-v4'])("under %s, a mount's parameters s
   ]);
   expect(JSON.stringify(run.exports)).not.toContain(CANARY);
 });
+
+test.concurrent.for(['express', 'express-v4'])('under %s, no choice of path changes a route', async (input) => {
+  const run = await runApp(
+    async ({ require, input: module, CANARY: secret }) => {
+      const express = require(module);
+      const inner = express.Router().post('/', (_, response) => response.end());
+      const failing = express().post('/:fail', (request, response, next) =>
+        request.params.fail === 'yes' ? next(new Error()) : response.end(),
+      );
+      const server = express()
+        .use('/doc/:name.json', inner)
+        .use('/org/:org/users', inner)
+        .use('/pair/:id/and/:id', inner)
+        .use([/^\/raw\/[\w-]+/, '/listed'], inner)
+        .use('/sub', failing)
+        .use((_error, _request, response, _next) => response.status(500).end());
+      const { visit, close } = await require('./servers.cjs').listening(require('node:http').createServer(server));
+      const paths = ['/doc/s.json', '/DoC/a%2Fb.JSON', '/org/users/users', `/pair/${secret}/and/1`, `/raw/${secret}`];
+      for (const path of [...paths, '/listed', '/sub/yes', '/sub/no', '/sub/yes']) await visit(path);
+      close();
+    },
+    { input },
+  );
+  expect(run.spans.map(({ attributes }) => attributes['http.route'])).toEqual([
+    ...['/doc/:name.json', '/doc/:name.json', '/org/:org/users', undefined, undefined],
+    ...['/listed', undefined, '/sub/:fail', '/sub/:fail'],
+  ]);
+});
+
+test('a request that Hono makes to itself does not rename the one that it serves', async () => {
+  const run = await runApp(async ({ load, require }) => {
+    const [{ Hono }, { createAdaptorServer }] = await Promise.all(['hono', '@hono/node-server'].map(load));
+    const inner = new Hono()
+      .get('/user', (context) => context.text(''))
+      .post('/chat/:id', () => inner.request('/user'));
+    const outer = new Hono().all('*', (context) => inner.fetch(context.req.raw));
+    const { visit, close } = await require('./servers.cjs').listening(createAdaptorServer(outer));
+    await visit('/chat/7');
+    close();
+  });
+  expect(run.spans.map(({ name }) => name)).toEqual(['POST /chat/:id']);
+});

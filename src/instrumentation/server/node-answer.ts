@@ -102,7 +102,9 @@ export const openRequests = new Map<unknown, Served>();
 /** `subject` is Node's request, or else the request is the one that the code runs under. */
 export function nameRoute(routeOf: () => unknown, subject: unknown = servedIn(activeContext())): void {
   const served = openRequests.get(subject);
-  if (served) served.answer.routeOfFramework = routeOf;
+  // A later match is of a request that the app makes to itself, unless a wildcard has handed this one on.
+  const earlier = served?.answer.routeOfFramework?.();
+  if (served && (typeof earlier !== 'string' || earlier.endsWith('*'))) served.answer.routeOfFramework = routeOf;
 }
 
 function tailOf(chunk: string | Uint8Array): string {

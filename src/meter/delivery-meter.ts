@@ -50,9 +50,9 @@ export class TextAccount {
   private lumpBytes = 0;
   private isLumpDoubtful = false;
 
-  /** True if most of its writes came as the text did. A timer's progress events do not. */
+  /** True if most of its text had a write soon after it. A timer's progress events come too seldom for that. */
   get isPrompt(): boolean {
-    return this.lumpCount > Math.max(1, this.held.length * 2);
+    return this.held.reduce((sum, { chars }) => sum + chars, 0) < this.chars / 2;
   }
 
   get heldChars(): number {

@@ -52,7 +52,7 @@ async function app({ load, require, connect, read, release, url, messages, sleep
       response.end(await all().finally(() => clearInterval(ping)));
     },
     async progress(_, response) {
-      const progress = setInterval(() => response.write(`data: ${'still searching '.repeat(9)}\n\n`), 400);
+      const progress = setInterval(() => response.write(`data: ${'still searching '.repeat(20)}\n\n`), 500);
       declare(response);
       await all().finally(() => clearInterval(progress));
       for await (const text of texts('short')) response.write(text);

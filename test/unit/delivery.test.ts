@@ -56,6 +56,11 @@ test("a helper's text is not the answer, whatever is written after it", () => {
   }
 });
 
+test("progress events during a helper's call are not the answer", () => {
+  const helper = accountOf([...texts(390, 20, 50), ...[400, 800, 1200].map((at) => [at, -90])]);
+  expect(figuresOf(helper, accountOf(relayed(texts(2000, 5, 20))))).toMatchObject({ ttftMs: 2001, maxDelayMs: 1 });
+});
+
 test('a chunk costs the same however many calls the request has made', () => {
   const ledger = new TextLedger();
   const spies = (['settle', 'wrote', 'passOver'] as const).map((name) => vi.spyOn(TextAccount.prototype, name));

@@ -121,8 +121,15 @@ test.concurrent.for(['express', 'express-v4'])('under %s, no choice of path chan
     { input },
   );
   expect(run.spans.map(({ attributes }) => attributes['http.route'])).toEqual([
-    ...['/doc/:name.json', '/doc/:name.json', '/org/:org/users', undefined, undefined],
-    ...['/listed', undefined, '/sub/:fail', '/sub/:fail'],
+    '/doc/:name.json',
+    '/doc/:name.json',
+    '/org/:org/users',
+    undefined,
+    undefined,
+    '/listed',
+    undefined,
+    '/sub/:fail',
+    '/sub/:fail',
   ]);
 });
 
@@ -138,4 +145,21 @@ test('a request that Hono makes to itself does not rename the one that it serves
     close();
   });
   expect(run.spans.map(({ name }) => name)).toEqual(['POST /chat/:id']);
+});
+
+test("a response's methods look and act as they do without us", async () => {
+  async function probe({ require }) {
+    const seen = [];
+    const server = require('node:http').createServer((_, response) => {
+      for (const { name, length } of [response.write, response.end, response.emit]) seen.push(name, length);
+      seen.push(response.write('61', 'hex', () => seen.push('written')));
+      seen.push(response.end(() => seen.push('ended')) === response);
+    });
+    const { visit, close } = await require('./servers.cjs').listening(server);
+    seen.push(await (await visit('/')).text());
+    close();
+    return seen;
+  }
+  const [run, control] = await Promise.all([runApp(probe), runApp(probe, { preload: [] })]);
+  expect(run.result).toEqual(control.result);
 });

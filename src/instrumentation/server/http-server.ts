@@ -180,6 +180,8 @@ function interceptOnce(holder: EventEmitter, interceptors: Record<string, Interc
       const proceed = (): unknown => (own ?? Object.getPrototypeOf(holder)[name]).apply(this, args);
       return isInstalled ? intercept(proceed, args, this) : proceed();
     };
+    const original = Reflect.get(holder, name) as Method;
+    Object.defineProperties(method, { name: { value: original.name }, length: { value: original.length } });
     defineHidden(holder, name, method);
     host.installed(() => {
       isInstalled = false;

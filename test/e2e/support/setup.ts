@@ -1,14 +1,16 @@
 // Starts the Collector, Jaeger and Prometheus from the files that users run, apart from any stack of theirs.
 import { randomBytes } from 'node:crypto';
+import { createServer } from 'node:net';
 import { DockerComposeEnvironment, Wait } from 'testcontainers';
-import { ROOT, startServers } from '../../support/run-app.ts';
+import { listen, ROOT } from '../../support/run-app.ts';
 import { COMPOSE_FILE, requireDocker, run } from './docker.ts';
 
 const PORT_NAMES = ['OTLP_GRPC', 'OTLP_HTTP', 'HEALTH', 'JAEGER', 'PROMETHEUS'];
 
 async function freePort() {
-  const { url, close } = await startServers();
-  close();
+  const server = createServer();
+  const url = await listen(server);
+  server.close();
   return new URL(url).port;
 }
 

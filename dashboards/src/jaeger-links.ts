@@ -1,4 +1,5 @@
 import { DashboardLinkBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
+import { ATTR } from '../../src/semconv/names.ts';
 import { label } from './promql.ts';
 
 export interface Search {
@@ -7,10 +8,13 @@ export interface Search {
   readonly sameAs?: readonly string[];
   readonly tags?: Readonly<Record<string, string>>;
   readonly minSeconds?: number;
+  readonly spanName?: string;
 }
 
+export const OF_MODEL: Search = { title: 'Calls to this model in Jaeger', sameAs: [ATTR.requestModel] };
+
 /** A link to Jaeger's search, for the dashboard's service and time range. */
-export function jaegerLink({ title, sameAs = [], tags = {}, minSeconds }: Search): DashboardLinkBuilder {
+export function jaegerLink({ title, sameAs = [], tags = {}, minSeconds, spanName }: Search): DashboardLinkBuilder {
   const clicked = sameAs.map((attribute) => [attribute, `\${__field.labels.${label(attribute)}:percentencode}`]);
   // Grafana must still see its variables, so only the text between them is encoded.
   const encodedTags = JSON.stringify({ ...Object.fromEntries(clicked), ...tags }).replace(
@@ -25,6 +29,7 @@ export function jaegerLink({ title, sameAs = [], tags = {}, minSeconds }: Search
     'limit=20',
     `tags=${encodedTags}`,
     ...(minSeconds ? [`minDuration=${minSeconds}s`] : []),
+    ...(spanName ? [`operation=${spanName}`] : []),
   ];
   return new DashboardLinkBuilder(title).url(`\${jaeger:raw}/search?${parameters.join('&')}`).targetBlank(true);
 }

@@ -7,8 +7,6 @@ import * as timeseries from '@grafana/grafana-foundation-sdk/timeseries';
 import { jaegerLink, type Search } from './jaeger-links.ts';
 import { label } from './promql.ts';
 
-export const PROMETHEUS: common.DataSourceRef = { type: 'prometheus', uid: 'prometheus' };
-
 export interface Panel {
   readonly title: string;
   readonly description: string;
@@ -30,7 +28,7 @@ function target({ query, legend = [] }: Panel): DataqueryBuilder {
 }
 
 function describe<Builder extends PanelBuilder>(builder: Builder, panel: Panel): Builder {
-  builder.title(panel.title).description(panel.description).datasource(PROMETHEUS);
+  builder.title(panel.title).description(panel.description);
   if (panel.search) builder.dataLinks([jaegerLink(panel.search)]);
   return builder;
 }

@@ -8,9 +8,20 @@ export const SERVICE = 'service.name';
 /** The limits are bucket bounds, so the streams beyond them are counted, not estimated. */
 export const SLOW_TTFT_SECONDS = 5;
 export const STALL_SECONDS = 5;
+export const BLOCKED_SECONDS = 1;
+
+/** Prometheus's name for `service.instance.id`. */
+export const INSTANCE = 'instance';
+
+/** A live process exports every minute, so one that has missed two exports is gone. */
+export const ALIVE = '2m';
+
+/** `portable` does without the `anchored` modifier, which Prometheus before 3.16 refuses by default. */
+export type Dialect = 'anchored' | 'portable';
 
 /** Which series a query takes, over what time, and which attributes it keeps apart. */
 export interface Slice {
+  readonly dialect: Dialect;
   readonly where: readonly string[];
   readonly window: string;
   readonly by: readonly string[];
@@ -44,13 +55,22 @@ export function narrow(slice: Slice, ...where: string[]): Slice {
   return { ...slice, where: [...slice.where, ...where] };
 }
 
-function sumBy(by: readonly string[], query: string): string {
-  return by.length > 0 ? `sum by (${by.map(label).join(', ')}) (${query})` : `sum(${query})`;
+type Aggregation = 'sum' | 'min' | 'max';
+
+function aggregate(aggregation: Aggregation, by: readonly string[], query: string): string {
+  return by.length > 0 ? `${aggregation} by (${by.map(label).join(', ')}) (${query})` : `${aggregation}(${query})`;
 }
 
-/** Without `anchored`, Prometheus extrapolates, and a short-lived process's 10 streams read as 15. */
-function increase(name: string, { where, window, by }: Slice): string {
-  return sumBy(by, `increase(${selector(name, where)}[${window}] anchored)`);
+/** How far back the portable queries look for a series' value before the window. It bridges a gap in ingestion. */
+const EARLIER = '1h';
+
+/** A plain `increase` will not do: it extrapolates, so that a short-lived process's 10 streams read as 15. */
+function increase(name: string, { dialect, where, window, by }: Slice): string {
+  const series = selector(name, where);
+  if (dialect === 'anchored') return aggregate('sum', by, `increase(${series}[${window}] anchored)`);
+  const last = `last_over_time(${series}[${window}])`;
+  // A series that is new, or that fell because its process restarted, rose from zero.
+  return aggregate('sum', by, `(${last} - last_over_time(${series}[${EARLIER}] offset ${window}) >= 0) or ${last}`);
 }
 
 /** What a counter rose by, or the sum of a histogram's samples. */
@@ -71,13 +91,20 @@ export function percentile(percent: number, histogram: Instrument, slice: Slice)
 }
 
 /** The latest values within the window. A plain selector would keep a killed process's for five minutes. */
-export function latest(instrument: Instrument, { where, window, by }: Slice): string {
-  return sumBy(by, `last_over_time(${selector(metric(instrument), where)}[${window}])`);
+export function latest(aggregation: Aggregation, instrument: Instrument, { where, window, by }: Slice): string {
+  return aggregate(aggregation, by, `last_over_time(${selector(metric(instrument), where)}[${window}])`);
 }
 
 /** A series appears with its first sample, so a part with none is 0 wherever the whole has some. */
 function orZero(part: string, whole: string): string {
   return `(${part} or 0 * ${whole})`;
+}
+
+/** Several queries as one, each with its name as the value of `attribute`. */
+export function together(attribute: string, queries: Readonly<Record<string, string>>): string {
+  return Object.entries(queries)
+    .map(([name, query]) => `label_replace(${query}, "${label(attribute)}", "${name}", "", "")`)
+    .join(' or ');
 }
 
 export function share({ part, whole }: Portion): string {
@@ -108,4 +135,39 @@ export function streamsWithoutOutput(slice: Slice): Portion {
 export function callsFailedExcept(errorTypes: readonly string[], slice: Slice): Portion {
   const failed = narrow(slice, match(ATTR.errorType, '!~', ['', ...errorTypes].join('|')));
   return { part: samples(INSTRUMENTS.duration, failed), whole: samples(INSTRUMENTS.duration, slice) };
+}
+
+/** Takes out of the part those streams that ended with one of these error types, having waited mostly for the app. */
+export function lessAppsFault({ part, whole }: Portion, errorTypes: readonly string[], slice: Slice): Portion {
+  const byApp = match(ATTR.bottleneck, '=~', 'event_loop|consumer');
+  const excused = total(INSTRUMENTS.ended, narrow(slice, byApp, match(ATTR.errorType, '=~', errorTypes.join('|'))));
+  return { part: `(${part} - ${orZero(excused, whole)})`, whole };
+}
+
+/** A call's last try has no status in the metrics, only the error type that its client gave it. */
+const RATE_LIMIT_ERRORS = 'RateLimitError|ThrottlingException|429';
+
+/** Of all tries, those that met a rate limit, whether or not they were sent again. */
+export function triesRateLimited(slice: Slice): Portion {
+  const tries = (resent: Slice, last: Slice): string => {
+    const kinds = together('try', {
+      resent: total(INSTRUMENTS.retries, resent),
+      last: samples(INSTRUMENTS.duration, last),
+    });
+    return aggregate('sum', slice.by, kinds);
+  };
+  return {
+    part: tries(
+      narrow(slice, match(ATTR.httpStatus, '=', '429')),
+      narrow(slice, match(ATTR.errorType, '=~', RATE_LIMIT_ERRORS)),
+    ),
+    whole: tries(slice, slice),
+  };
+}
+
+/** Of the responses that were meant as streams and ran to their end, those that were held back. */
+export function responsesBuffered(slice: Slice): Portion {
+  const endedAs = (outcomes: string): string =>
+    total(INSTRUMENTS.deliveryEnded, narrow(slice, match(ATTR.deliveryOutcome, '=~', outcomes)));
+  return { part: endedAs('buffered'), whole: endedAs('buffered|streamed') };
 }

@@ -2,7 +2,8 @@
 import type { Termination } from '../../src/core/ending.ts';
 import { INSTRUMENTS } from '../../src/semconv/instruments.ts';
 import { ATTR } from '../../src/semconv/names.ts';
-import type { Search } from './jaeger-links.ts';
+import { appsFaults, providersFaults, whoseFault } from './blame.ts';
+import { OF_MODEL, type Search } from './jaeger-links.ts';
 import { bars, figure, heat, lines, type PanelBuilder } from './panels.ts';
 import {
   buckets,
@@ -12,14 +13,13 @@ import {
   narrow,
   percentile,
   samplesAbove,
-  SERVICE,
   share,
   STALL_SECONDS,
   streamsWhere,
   streamsWithoutOutput,
   total,
-  type Slice,
 } from './promql.ts';
+import { ofAnyModel, type Slices } from './slices.ts';
 
 export interface Question {
   readonly title: string;
@@ -27,28 +27,17 @@ export interface Question {
 }
 
 const MODEL = ATTR.requestModel;
-export const OF_SERVICE = match(SERVICE, '=', '$service');
-const CHOSEN = [OF_SERVICE, match(MODEL, '=~', '$model'), match(ATTR.taskType, '=~', '$task')];
-const OF_MODEL: Search = { title: 'Calls to this model in Jaeger', sameAs: [MODEL] };
 const OF_ERROR: Search = { title: 'These failures in Jaeger', sameAs: [MODEL, ATTR.errorType] };
-
-const WHOLE_RANGE: Slice = { where: CHOSEN, window: '$__range', by: [] };
-/** For percentiles and shares: a few exports. */
-const moving = (...by: string[]): Slice => ({ where: CHOSEN, window: '$__rate_interval', by });
-/** For counts: the bars do not overlap, so they add up to the total. */
-const perBar = (...by: string[]): Slice => ({ where: CHOSEN, window: '$__interval', by });
-/** A live process exports every minute, so one that has missed two exports is gone. */
-const alive = (...by: string[]): Slice => ({ where: CHOSEN, window: '2m', by });
 
 const endedAs = (termination: Termination): string => match(ATTR.termination, '=', termination);
 
-function overview(): PanelBuilder[] {
+function overview({ wholeRange }: Slices): PanelBuilder[] {
   const shareEnded = (title: string, termination: Termination, description: string): PanelBuilder =>
     figure({
       title,
       description,
       unit: 'percentunit',
-      query: share(streamsWhere(endedAs(termination), WHOLE_RANGE)),
+      query: share(streamsWhere(endedAs(termination), wholeRange)),
       search: { title: `${title} streams in Jaeger`, tags: { [ATTR.termination]: termination } },
     });
   return [
@@ -56,14 +45,14 @@ function overview(): PanelBuilder[] {
       title: 'Streams',
       description: 'Provider streams that ended in the time range. A request with one fallback makes two.',
       unit: 'short',
-      query: total(INSTRUMENTS.ended, WHOLE_RANGE),
+      query: total(INSTRUMENTS.ended, wholeRange),
       search: { title: 'Traces in Jaeger' },
     }),
     figure({
       title: 'First token, p95',
       description: 'Over the time range, for all chosen models.',
       unit: 's',
-      query: percentile(95, INSTRUMENTS.ttft, WHOLE_RANGE),
+      query: percentile(95, INSTRUMENTS.ttft, wholeRange),
     }),
     shareEnded('Failed', 'error', 'Provider errors, transport errors and truncation. Cancellations are not counted.'),
     shareEnded('Cancelled', 'aborted', 'Streams that the app or its user ended early.'),
@@ -71,18 +60,18 @@ function overview(): PanelBuilder[] {
       title: 'Cost',
       description: 'Over the time range. Calls with no reported usage or no known price are left out.',
       unit: 'currencyUSD',
-      query: total(INSTRUMENTS.cost, WHOLE_RANGE),
+      query: total(INSTRUMENTS.cost, wholeRange),
     }),
     figure({
       title: 'Spans dropped',
       description: 'Spans that the service could not deliver, of any model. The figures here still count their calls.',
       unit: 'short',
-      query: `${total(INSTRUMENTS.droppedSpans, { ...WHOLE_RANGE, where: [OF_SERVICE] })} or vector(0)`,
+      query: `${total(INSTRUMENTS.droppedSpans, ofAnyModel(wholeRange))} or vector(0)`,
     }),
   ];
 }
 
-function firstToken(): PanelBuilder[] {
+function firstToken({ moving }: Slices): PanelBuilder[] {
   const legend = [MODEL, ATTR.taskType];
   return [
     ...[50, 95, 99].map((percent) =>
@@ -106,7 +95,7 @@ function firstToken(): PanelBuilder[] {
   ];
 }
 
-function stalls(): PanelBuilder[] {
+function stalls({ moving, perBar }: Slices): PanelBuilder[] {
   return [
     heat({
       title: 'Gaps between chunks',
@@ -142,7 +131,7 @@ function stalls(): PanelBuilder[] {
   ];
 }
 
-function endings(): PanelBuilder[] {
+function endings({ perBar, alive }: Slices): PanelBuilder[] {
   const byReason = (title: string, termination: Termination, description: string): PanelBuilder =>
     bars({
       title,
@@ -160,13 +149,13 @@ function endings(): PanelBuilder[] {
       title: 'Open streams',
       description: "As of each process's last export. A process that was killed drops out after two minutes.",
       unit: 'short',
-      query: latest(INSTRUMENTS.active, alive(MODEL)),
+      query: latest('sum', INSTRUMENTS.active, alive(MODEL)),
       legend: [MODEL],
     }),
   ];
 }
 
-function failures(): PanelBuilder[] {
+function failures({ perBar }: Slices): PanelBuilder[] {
   const legend = [ATTR.providerName, MODEL, ATTR.errorType];
   return [
     bars({
@@ -188,7 +177,7 @@ function failures(): PanelBuilder[] {
   ];
 }
 
-function spending(): PanelBuilder[] {
+function spending({ moving, perBar }: Slices): PanelBuilder[] {
   const inputTokens = total(INSTRUMENTS.tokens, narrow(moving(MODEL), match(ATTR.tokenType, '=', 'input')));
   return [
     bars({
@@ -218,13 +207,16 @@ function spending(): PanelBuilder[] {
   ];
 }
 
-export function questions(): Question[] {
+export function questions(slices: Slices): Question[] {
   return [
-    { title: 'Is anything wrong?', panels: overview() },
-    { title: 'How long do people wait for the first token?', panels: firstToken() },
-    { title: 'Do streams stall, and is it the provider or my code?', panels: stalls() },
-    { title: 'Do streams finish?', panels: endings() },
-    { title: 'Which provider is failing?', panels: failures() },
-    { title: 'What does it cost?', panels: spending() },
+    { title: 'Whose fault is it?', panels: whoseFault(slices) },
+    { title: 'Is it my app?', panels: appsFaults(slices) },
+    { title: 'Is it the provider?', panels: providersFaults(slices) },
+    { title: 'How did the whole time range go?', panels: overview(slices) },
+    { title: 'How long do people wait for the first token?', panels: firstToken(slices) },
+    { title: 'Do streams stall, and is it the provider or my code?', panels: stalls(slices) },
+    { title: 'Do streams finish?', panels: endings(slices) },
+    { title: 'Which provider is failing?', panels: failures(slices) },
+    { title: 'What does it cost?', panels: spending(slices) },
   ];
 }

@@ -1,4 +1,4 @@
-# Any number of these, behind the agents. Keeps slow and failed streams, and a share of the rest.
+# Any number of these, behind the agents. Keeps the streams that went wrong, and a share of the rest.
 
 receivers:
   otlp:
@@ -45,6 +45,36 @@ processors:
             - >-
               span.attributes["gen_ai.stream.ttft_ms"] == nil and span.attributes["gen_ai.stream.provider_wait_ms"] >=
               ${env:SLOW_TTFT_MS:-5000}
+            # The app may keep its user waiting for a prompt provider. One body waits for its last token by design.
+            - >-
+              span.attributes["gen_ai.delivery.ttft_ms"] >= ${env:SLOW_TTFT_MS:-5000} and
+              span.attributes["gen_ai.delivery.outcome"] != "whole"
+      - name: buffered
+        type: ottl_condition
+        ottl_condition:
+          error_mode: ignore
+          span:
+            - span.attributes["gen_ai.delivery.outcome"] == "buffered"
+      - name: blocked
+        type: ottl_condition
+        ottl_condition:
+          error_mode: ignore
+          span:
+            - span.attributes["gen_ai.stream.local_delay_ms"] >= ${env:BLOCKED_MS:-1000}
+      # This span is sent while its stream is still open, and may be all that a hung stream ever sends.
+      - name: hung
+        type: ottl_condition
+        ottl_condition:
+          error_mode: ignore
+          span:
+            - span.name == "gen_ai.stream.stall"
+      # A call whose last try met the limit has failed, and is kept for that.
+      - name: rate-limited
+        type: ottl_condition
+        ottl_condition:
+          error_mode: ignore
+          spanevent:
+            - spanevent.name == "gen_ai.retry" and spanevent.attributes["http.response.status_code"] == 429
       - name: baseline
         type: probabilistic
         probabilistic:

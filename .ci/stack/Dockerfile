@@ -28,3 +28,6 @@ EXPOSE 9090
 VOLUME /prometheus
 ENTRYPOINT ["/bin/prometheus"]
 CMD ["--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/prometheus"]
+
+FROM prometheus AS old_prometheus
+COPY old-prometheus /bin/prometheus

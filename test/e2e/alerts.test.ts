@@ -1,36 +1,53 @@
 import { expect, test } from 'vitest';
-import { prometheusApi, seriesAt } from './support/prometheus.ts';
+import { SERVERS } from './support/prometheus.ts';
 import { compose, eventually, runService } from './support/stack.ts';
 
-test('the rules fire and stay quiet as stack/prometheus/alerts.test.yaml says', async () => {
-  const command = ['promtool', 'test', 'rules', '/etc/prometheus/alerts.test.yaml'];
-  expect(await compose('exec', '--no-TTY', 'prometheus', ...command)).toContain('SUCCESS');
+test.each(['/etc/prometheus/alerts.test.yaml', '/portable/alerts.test.yaml', '/portable/counting.test.yaml'])(
+  'the rules fire and stay quiet as %s says',
+  async (cases) => {
+    expect(await compose('exec', '--no-TTY', 'prometheus', 'promtool', 'test', 'rules', cases)).toContain('SUCCESS');
+  },
+);
+
+test('the server of the portable rules refuses `anchored`', async () => {
+  const query = 'increase(up[5m] anchored)';
+  await expect(SERVERS.anchored.query(query)).resolves.toEqual([]);
+  await expect(SERVERS.portable.query(query)).rejects.toThrow('parse error');
 });
 
 // Those cases make up their series. This shows that a real app's series meet the same conditions.
 test('each rule that Prometheus has loaded picks out the model that misbehaves', async () => {
-  const scripts = { late: { firstMs: 5100 }, stalls: { texts: ['a', 'b'], gapMs: 7500 }, leave: { fault: 'hang' } };
-  async function app({ connect, read }) {
+  const scripts = {
+    late: { firstMs: 6000 },
+    stalls: { texts: ['a', 'b'], gapMs: 7500 },
+    leave: { fault: 'hang' },
+    limited: { status: 429 },
+  };
+  async function app({ connect, read, sleep }) {
     const { stream } = await connect('openai');
     await read(stream('healthy'));
-    const models = ['healthy', 'leave', 'late', 'stalls', 'truncate', 'error-frame', 'refuse'];
+    const models = ['healthy', 'leave', 'late', 'stalls', 'truncate', 'error-frame', 'refuse', 'limited'];
     const readOne = (model) => read(stream(model), (_, count) => model === 'leave' && count === 3);
-    await Promise.all([...models, ...models, ...models].map(readOne));
+    // More than the three that a rule needs, and apart, since a stream that is read late gives no first-token sample.
+    await Promise.all(
+      [0, 1, 2, 3, 4, 5].map((round) => sleep(round * 300).then(() => Promise.all(models.map(readOne)))),
+    );
   }
   await runService('alerting', app, { scripts });
 
-  async function modelsMeeting({ name, query }) {
-    const ours = (await seriesAt(query)).filter(({ labels }) => labels.service_name === 'alerting');
-    return [name, ours.map(({ labels }) => labels.gen_ai_request_model).toSorted()];
-  }
-  await eventually(async () => {
-    const rules = (await prometheusApi('rules')).groups.flatMap((group) => group.rules);
-    expect(Object.fromEntries(await Promise.all(rules.map(modelsMeeting)))).toEqual({
-      LlmFirstTokenSlow: ['late'],
-      LlmFirstTokenMissing: ['refuse'],
-      LlmStreamsStalling: ['stalls'],
-      LlmCallsFailing: ['error-frame', 'refuse'],
-      LlmStreamsTruncated: ['truncate'],
+  const modelsOf = ([alert, series]) => [alert, series.map((labels) => labels.gen_ai_request_model).toSorted()];
+  for (const server of Object.values(SERVERS)) {
+    await eventually(async () => {
+      // A busy machine can hold this process up. incidents.test.ts has that alert.
+      const { LlmProcessBlocked: _, ...met } = await server.alertsMetBy('alerting');
+      expect(Object.fromEntries(Object.entries(met).map(modelsOf))).toEqual({
+        LlmFirstTokenSlow: ['late'],
+        LlmFirstTokenMissing: ['limited', 'refuse'],
+        LlmStreamsStalling: ['stalls'],
+        LlmCallsFailing: ['error-frame', 'limited', 'refuse'],
+        LlmStreamsTruncated: ['truncate'],
+        LlmRateLimited: ['limited'],
+      });
     });
-  });
+  }
 });

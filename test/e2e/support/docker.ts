@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { ROOT } from '../../support/run-app.ts';
 
-export const COMPOSE_FILE = 'docker-compose.yml';
+export const COMPOSE_FILES = ['docker-compose.yml', 'test/e2e/portable/compose.yaml'];
 
 /** Gives the command's output. If it fails, the error's message has all that it printed. */
 export async function run(command, args, { env, timeout } = {}) {

@@ -1,12 +1,20 @@
-// Reads the committed dashboard, and fills in its variables as Grafana would.
+// Reads the committed dashboards, and fills in their variables as Grafana would.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../../support/run-app.ts';
 
-const dashboard = JSON.parse(readFileSync(join(ROOT, 'dashboards/json/streamscope.json'), 'utf8'));
+function readDashboard(directory) {
+  const { panels, templating } = JSON.parse(readFileSync(join(ROOT, directory, 'streamscope.json'), 'utf8'));
+  return {
+    panels: panels.filter(({ type }) => type !== 'row'),
+    variables: Object.fromEntries(templating.list.map((variable) => [variable.name, variable])),
+  };
+}
 
-export const panels = dashboard.panels.filter(({ type }) => type !== 'row');
-export const variables = Object.fromEntries(dashboard.templating.list.map((variable) => [variable.name, variable]));
+export const DASHBOARDS = {
+  anchored: readDashboard('dashboards/json'),
+  portable: readDashboard('dashboards/portable'),
+};
 
 export function interpolate(text, values) {
   return text.replace(/\$(\w+)|\$\{([\w.]+)(?::(\w+))?\}/g, (_, bare, braced, format) => {
@@ -18,5 +26,8 @@ export function interpolate(text, values) {
 
 export function legendOf({ legendFormat }, labels) {
   if (legendFormat === '__auto') return 'value';
-  return legendFormat.replace(/\{\{(\w+)\}\}/g, (_, name) => labels[name] ?? '').trim();
+  return legendFormat
+    .replace(/\{\{(\w+)\}\}/g, (_, name) => labels[name] ?? '')
+    .replace(/ +/g, ' ')
+    .trim();
 }

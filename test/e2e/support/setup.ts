@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:net';
 import { DockerComposeEnvironment, Wait } from 'testcontainers';
 import { listen, ROOT } from '../../support/run-app.ts';
-import { COMPOSE_FILE, requireDocker, run } from './docker.ts';
+import { COMPOSE_FILES, requireDocker, run } from './docker.ts';
 
-const PORT_NAMES = ['OTLP_GRPC', 'OTLP_HTTP', 'HEALTH', 'JAEGER', 'PROMETHEUS'];
+const PORT_NAMES = ['OTLP_GRPC', 'OTLP_HTTP', 'HEALTH', 'JAEGER', 'PROMETHEUS', 'OLD_PROMETHEUS'];
 
 async function freePort() {
   const server = createServer();
@@ -24,13 +24,13 @@ export default async function setup({ provide }) {
   const env = Object.fromEntries([...ports].map((port, index) => [`STACK_${PORT_NAMES[index]}_PORT`, port]));
   const project = `streamscope-e2e-${randomBytes(4).toString('hex')}`;
 
-  const stack = await new DockerComposeEnvironment(ROOT, COMPOSE_FILE)
+  const stack = await new DockerComposeEnvironment(ROOT, COMPOSE_FILES)
     .withProjectName(project)
     .withEnvironment(env)
     // The default strategy runs a shell in the container, and the Collector's image has none.
     .withDefaultWaitStrategy(Wait.forLogMessage(/Everything is ready|Server is ready/))
     .withStartupTimeout(120_000)
-    .up(['collector', 'jaeger', 'prometheus']);
+    .up(['collector', 'jaeger', 'prometheus', 'old-prometheus']);
   provide('stack', { project, env });
   return () => stack.down();
 }

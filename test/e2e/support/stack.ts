@@ -1,14 +1,16 @@
 // The running stack: its addresses, its containers, and apps that export to it.
 import { inject, vi } from 'vitest';
 import { runApp } from '../../support/run-app.ts';
-import { COMPOSE_FILE, run } from './docker.ts';
+import { COMPOSE_FILES, run } from './docker.ts';
 
 const { project, env } = inject('stack');
 
 export const urlOf = (portName) => `http://127.0.0.1:${env[`STACK_${portName}_PORT`]}`;
 
 export const compose = (...args) =>
-  run('docker', ['compose', '--file', COMPOSE_FILE, '--project-name', project, ...args], { env });
+  run('docker', ['compose', ...COMPOSE_FILES.flatMap((file) => ['--file', file]), '--project-name', project, ...args], {
+    env,
+  });
 
 /** Retries until `check` stops throwing, and gives its result. */
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 250 });

@@ -37,10 +37,45 @@ const countsOf = (values) =>
   Object.fromEntries(values.map((value) => [value, values.filter((each) => each === value).length]));
 const namesOf = ({ spans }) => countsOf(spans.map(({ name }) => name));
 
+// Each app warms up with one call, since on a busy machine a cold start blocks it. The hang takes a minute, so the others
+// take turns beside it.
 describe.concurrent('an incident', () => {
-  test('a buffering middleware', async () => {
-    async function app({ connect, require, input }) {
+  test('a hang', { timeout: 2 * LONGEST_HANG_MS }, async () => {
+    async function app({ connect, read, url }) {
       const { stream } = await connect('openai');
+      await read(stream('healthy'));
+      const stop = new AbortController();
+      const reading = read(stream('hang', stop.signal));
+      await fetch(`${url}/until-checked`);
+      stop.abort();
+      await reading;
+    }
+    const checked = Promise.withResolvers();
+    const answer = (request, response) =>
+      request.url === '/until-checked' && checked.promise.then(() => response.end());
+    const running = stage('hanging', app, {
+      answer,
+      timeout: 2 * LONGEST_HANG_MS,
+      env: { OTEL_METRIC_EXPORT_INTERVAL: '2000' },
+    });
+    try {
+      expect(namesOf(await tracesOf('hanging', 1))).toEqual({ 'gen_ai.stream.stall': 1 });
+      const silence = () => valueOf('max(gen_ai_stream_longest_silence_seconds{service_name="hanging"})');
+      await vi.waitUntil(async () => (await silence()) > 60, { timeout: LONGEST_HANG_MS, interval: 1000 });
+      await expectAlerts('hanging', 1, { LlmStreamsHung: only({ gen_ai_request_model: 'hang' }) });
+    } finally {
+      checked.resolve();
+      await running;
+    }
+
+    await expectAlerts('hanging', 2, {});
+    expect(namesOf(await tracesOf('hanging', 2))).toEqual({ 'gen_ai.stream.stall': 1, 'chat hang': 1 });
+  });
+
+  test('a buffering middleware', async () => {
+    async function app({ connect, require, read, input }) {
+      const { stream } = await connect('openai');
+      await read(stream('healthy'));
       const site = await require('../e2e/support/site.cjs')((routes, relay) => {
         routes.get('/plain', (_, response) => relay(stream('paced'), response));
         routes.get('/zipped', require('compression')(), (_, response) => relay(stream('paced'), response));
@@ -51,7 +86,7 @@ describe.concurrent('an incident', () => {
     // The user waits for longer than the provider's limits, of which the provider passes none.
     await stage('buffering', app, { scripts: { paced: { texts: Array(20).fill('word '), gapMs: 300 } } });
 
-    await expectAlerts('buffering', 2 * AFFECTED, { LlmResponsesBuffered: only({ http_route: '/zipped' }) });
+    await expectAlerts('buffering', 1 + 2 * AFFECTED, { LlmResponsesBuffered: only({ http_route: '/zipped' }) });
     expect(namesOf(await tracesOf('buffering', 2 * AFFECTED))).toEqual({
       'GET /zipped': AFFECTED,
       'chat paced': AFFECTED,
@@ -106,49 +141,18 @@ describe.concurrent('an incident', () => {
   test('a 429 storm', async () => {
     async function app({ connect, read, input }) {
       const { stream } = await connect('openai', { settings: { maxRetries: 2 } });
-      await Promise.all([
-        read(stream('unavailable-once')),
-        ...Array.from({ length: input }, () => read(stream('limited'))),
-      ]);
+      await read(stream('unavailable-once'));
+      await Promise.all(Array.from({ length: input }, () => read(stream('limited'))));
     }
     // The pause makes each first token slow too.
     const refusal = { status: 429, headers: { 'retry-after-ms': '6000' } };
-    const scripts = { limited: [...Array(AFFECTED).fill(refusal), {}], 'unavailable-once': [{ status: 503 }, {}] };
+    const scripts = {
+      limited: [...Array.from({ length: AFFECTED }, () => refusal), {}],
+      'unavailable-once': [{ status: 503 }, {}],
+    };
     await stage('storm', app, { scripts });
 
     await expectAlerts('storm', 1 + AFFECTED, { LlmRateLimited: only({ gen_ai_request_model: 'limited' }) });
     expect(namesOf(await tracesOf('storm', AFFECTED))).toEqual({ 'chat limited': AFFECTED });
-  });
-
-  test('a hang', { timeout: 2 * LONGEST_HANG_MS }, async () => {
-    async function app({ connect, read, url }) {
-      const { stream } = await connect('openai');
-      await read(stream('healthy'));
-      const stop = new AbortController();
-      const reading = read(stream('hang', stop.signal));
-      await fetch(`${url}/until-checked`);
-      stop.abort();
-      await reading;
-    }
-    const checked = Promise.withResolvers();
-    const answer = (request, response) =>
-      request.url === '/until-checked' && checked.promise.then(() => response.end());
-    const running = stage('hanging', app, {
-      answer,
-      timeout: 2 * LONGEST_HANG_MS,
-      env: { OTEL_METRIC_EXPORT_INTERVAL: '2000' },
-    });
-    try {
-      expect(namesOf(await tracesOf('hanging', 1))).toEqual({ 'gen_ai.stream.stall': 1 });
-      const silence = () => valueOf('max(gen_ai_stream_longest_silence_seconds{service_name="hanging"})');
-      await vi.waitUntil(async () => (await silence()) > 60, { timeout: LONGEST_HANG_MS, interval: 1000 });
-      await expectAlerts('hanging', 1, { LlmStreamsHung: only({ gen_ai_request_model: 'hang' }) });
-    } finally {
-      checked.resolve();
-      await running;
-    }
-
-    await expectAlerts('hanging', 2, {});
-    expect(namesOf(await tracesOf('hanging', 2))).toEqual({ 'gen_ai.stream.stall': 1, 'chat hang': 1 });
   });
 });

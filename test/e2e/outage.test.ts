@@ -26,7 +26,9 @@ test.each(['stop', 'kill'])('what is sent while the back ends are down survives 
   await compose('stop', 'jaeger', 'prometheus');
   await runService(service, app, { scripts, input: STREAMS, env: { STREAMSCOPE_STREAM_CHUNK_CAPTURE: 'full' } });
   await compose(ending, 'collector');
-  await eventually(async () => expect(await compose('ps', '--quiet', '--status=running')).toBe(''));
+  await eventually(async () =>
+    expect(await compose('ps', '--quiet', '--status=running', 'collector', 'jaeger', 'prometheus')).toBe(''),
+  );
   await compose('start', 'collector');
   await collectorIsHealthy();
   await compose('start', 'jaeger', 'prometheus');

@@ -144,24 +144,18 @@ export function lessAppsFault({ part, whole }: Portion, errorTypes: readonly str
   return { part: `(${part} - ${orZero(excused, whole)})`, whole };
 }
 
-/** A call's last try has no status in the metrics, only the error type that its client gave it. */
-const RATE_LIMIT_ERRORS = 'RateLimitError|ThrottlingException|429';
-
 /** Of all tries, those that met a rate limit, whether or not they were sent again. */
 export function triesRateLimited(slice: Slice): Portion {
-  const tries = (resent: Slice, last: Slice): string => {
+  const tries = (some: Slice): string => {
     const kinds = together('try', {
-      resent: total(INSTRUMENTS.retries, resent),
-      last: samples(INSTRUMENTS.duration, last),
+      resent: total(INSTRUMENTS.retries, some),
+      last: samples(INSTRUMENTS.duration, some),
     });
     return aggregate('sum', slice.by, kinds);
   };
   return {
-    part: tries(
-      narrow(slice, match(ATTR.httpStatus, '=', '429')),
-      narrow(slice, match(ATTR.errorType, '=~', RATE_LIMIT_ERRORS)),
-    ),
-    whole: tries(slice, slice),
+    part: tries(narrow(slice, match(ATTR.httpStatus, '=', '429'))),
+    whole: tries(slice),
   };
 }
 

@@ -83,7 +83,8 @@ function recordCall(recorder: Recorder, call: CallView, ending: Ending): void {
   const labels = responseLabels(call);
   const withError = labels.with(ATTR.errorType, ending.failure?.type);
 
-  recorder.recordSeconds(INSTRUMENTS.duration, withError, call.endedAt - call.startedAt);
+  const withStatus = withError.with(ATTR.httpStatus, ending.failure?.status);
+  recorder.recordSeconds(INSTRUMENTS.duration, withStatus, call.endedAt - call.startedAt);
   for (const type of ['input', 'output'] as const) {
     if (usage?.[type] !== undefined)
       recorder.series(INSTRUMENTS.tokens, labels.with(ATTR.tokenType, type)).record(usage[type]);

@@ -153,3 +153,13 @@ test("a refusal keeps the provider's code under a library that hides it", async 
   );
   expect(run.calls.map(({ attributes }) => attributes['gen_ai.error.code'])).toEqual(Array(4).fill(error.type));
 });
+
+test("a refused call's duration has its status, whatever its client calls the error", async () => {
+  const run = await runApp(
+    async ({ connect, read }) => {
+      for (const name of ['openai', 'vercel-ai', 'gemini', 'groq']) await read((await connect(name)).stream('limited'));
+    },
+    { scripts: { limited: { status: 429 } } },
+  );
+  expect(run.count('gen_ai.client.operation.duration', { 'http.response.status_code': 429 })).toBe(4);
+});

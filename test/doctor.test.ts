@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { closedPort, ROOT, runNode } from './support/run-app.ts';
@@ -74,4 +75,60 @@ test('a standard variable that is not honoured is named as such', async () => {
   };
   const run = await doctor({ env: { ...honoured, OTEL_CONFIG_FILE: 'otel.yaml', OTEL_BLRP_MAX_QUEUE_SIZE: '5' } });
   expect(run.stdout.match(/(?<=does not honour )\w+/g)).toEqual(['OTEL_BLRP_MAX_QUEUE_SIZE', 'OTEL_CONFIG_FILE']);
+});
+
+const NEXT_APP = {
+  'package.json': { dependencies: { next: '16' } },
+  ...installed('@vercel/otel', '@vercel/otel', '2.3.0'),
+};
+const IMPORTS = `import { registerOTel } from '@vercel/otel'; import { register as measure } from 'streamscope/next';`;
+
+/** What the doctor says of an app that has these files and the real `openai`. */
+async function diagnose(files, env = {}) {
+  const cwd = scratchDirectory({ ...installed('tool', 'tool', '1.0.0'), ...files });
+  symlinkSync(join(ROOT, 'node_modules/openai'), join(cwd, 'node_modules/openai'));
+  return (await doctor({ cwd, env })).stdout;
+}
+
+test('a client that Next.js bundles is not called patched, and one that it leaves out is', async () => {
+  const bundled = await diagnose({ 'next.config.js': `// serverExternalPackages: ['openai']` });
+  expect(bundled).toMatch(/ok +openai .* is bundled by Next\.js.* at the socket.* serverExternalPackages/);
+  expect(bundled).toMatch(/warn +There is no instrumentation file.*\n.*export \{ register \} from 'streamscope\/next'/);
+  expect(bundled).not.toContain('patched');
+
+  const external = await diagnose({
+    'next.config.ts': `export default { assetPrefix: 'https://cdn', serverExternalPackages: ['pg', "openai"] };`,
+    'src/instrumentation.ts': `export { register } from 'streamscope/next';`,
+    ...installed('tool/node_modules/openai', 'openai', '6.0.0'),
+  });
+  expect(external).toMatch(/ok +src\/instrumentation\.ts loads streamscope\/next/);
+  expect(external).toMatch(/ok +openai 7.* is patched\./);
+  expect(external).toMatch(/ok +openai 6.* is bundled by Next\.js.* at the socket\.\n/);
+});
+
+test('nor is a client of an app whose scripts run a bundler', async () => {
+  const text = await diagnose({ 'package.json': { scripts: { build: 'esbuild app.ts --bundle' } } });
+  expect(text).toMatch(/ok +openai .* may be bundled by esbuild/);
+  expect(text).not.toContain('patched');
+});
+
+test.for([
+  [
+    `export function register() { registerOTel(); }`,
+    /warn +@vercel\/otel has no meter provider.*\n.*streamscope\/next/,
+  ],
+  [`${IMPORTS} export function register() { registerOTel(); measure(); }`, /ok +@vercel\/otel starts first/],
+  [`${IMPORTS} export function register() { measure(); registerOTel(); }`, /warn +@vercel\/otel starts second/],
+] as const)('beside @vercel/otel, the advice fits the instrumentation file: %#', async ([source, advice]) => {
+  const text = await diagnose({ ...NEXT_APP, 'instrumentation.js': source });
+  expect(text).toMatch(advice);
+  expect(text).not.toContain('Fix: If it does, preload');
+});
+
+test('gRPC in a Next.js app gets a warning', async () => {
+  const env = {
+    OTEL_EXPORTER_OTLP_METRICS_PROTOCOL: 'grpc',
+    OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `http://127.0.0.1:${await closedPort()}`,
+  };
+  expect(await diagnose(NEXT_APP, env)).toMatch(/warn +gRPC .* standalone/);
 });

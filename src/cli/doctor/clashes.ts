@@ -2,6 +2,7 @@ import { listVariable } from '../../config/environment.ts';
 import { isOlder } from '../../support/versions.ts';
 import { failure, passed, warning, type Finding } from './finding.ts';
 import type { InstalledPackage } from './installed.ts';
+import type { Project } from './project.ts';
 
 const API = '@opentelemetry/api';
 /** The first version of the API that ignores an SDK which ours has registered. */
@@ -10,8 +11,10 @@ const CONTRIB_OPENAI = '@opentelemetry/instrumentation-openai';
 const OTHER_LLM_INSTRUMENTATION =
   /^(@opentelemetry\/instrumentation-openai|@elastic\/opentelemetry-instrumentation-openai|@traceloop\/(node-server-sdk|instrumentation-(openai|anthropic|bedrock|vertexai))|@arizeai\/openinference-(instrumentation-(openai|anthropic|bedrock|langchain)|vercel)|openlit|@ai-sdk\/otel|@llm-ports\/telemetry-otel|@langfuse\/openai)$/;
 
-export function checkClashes(installed: readonly InstalledPackage[]): Finding[] {
-  const findings = [apiCopies, ownCopies, otherInstrumentation, otherSdks].flatMap((check) => check(installed));
+export function checkClashes(installed: readonly InstalledPackage[], project: Project): Finding[] {
+  const findings = [apiCopies, ownCopies, otherInstrumentation, otherSdks].flatMap((check) =>
+    check(installed, project),
+  );
   return findings.length > 0 ? findings : [passed('None found.')];
 }
 
@@ -49,10 +52,17 @@ function otherInstrumentation(installed: readonly InstalledPackage[]): Finding[]
   });
 }
 
-function otherSdks(installed: readonly InstalledPackage[]): Finding[] {
+function otherSdks(installed: readonly InstalledPackage[], { next }: Project): Finding[] {
   const risk = 'so the app may start an SDK of its own, and only the first SDK to start gets spans';
-  const fix = 'If it does, preload streamscope/instrument instead of streamscope/register.';
-  return ['@opentelemetry/auto-instrumentations-node', '@opentelemetry/sdk-trace-node', '@vercel/otel']
+  const fix = next
+    ? 'If it does, start it before you call register() from streamscope/next, and use no preload.'
+    : 'If it does, preload streamscope/instrument instead of streamscope/register, and give that SDK a metric reader.';
+  // In a Next.js app, @vercel/otel has a check of its own.
+  return [
+    '@opentelemetry/auto-instrumentations-node',
+    '@opentelemetry/sdk-trace-node',
+    ...(next ? [] : ['@vercel/otel']),
+  ]
     .filter((sdk) => installed.some(({ name }) => name === sdk))
     .map((sdk) => warning(`${sdk} is installed, ${risk}.`, fix));
 }

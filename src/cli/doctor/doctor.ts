@@ -4,6 +4,8 @@ import { checkClashes } from './clashes.ts';
 import { checkClients } from './clients.ts';
 import type { Finding } from './finding.ts';
 import { findInstalled } from './installed.ts';
+import { checkNext } from './next-js.ts';
+import { readProject } from './project.ts';
 import { checkSettings } from './settings.ts';
 import { checkExport } from './test-export.ts';
 
@@ -11,10 +13,12 @@ const LABELS = { ok: 'ok  ', info: '    ', warn: 'warn', fail: 'FAIL' } as const
 
 export async function runDoctor(directory: string): Promise<{ text: string; isHealthy: boolean }> {
   const installed = findInstalled(directory);
+  const project = readProject(directory);
   const sections: Record<string, Finding[]> = {
     Settings: checkSettings(),
-    Clients: await checkClients(installed),
-    Clashes: checkClashes(installed),
+    ...(project.next && { 'Next.js': checkNext(project.next, installed) }),
+    Clients: await checkClients(installed, project),
+    Clashes: checkClashes(installed, project),
     Export: await checkExport(),
   };
   const failures = Object.values(sections)

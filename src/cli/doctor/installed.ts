@@ -8,6 +8,8 @@ export interface InstalledPackage {
   readonly directory: string;
   /** From the app's directory. */
   readonly location: string;
+  /** Whether the app's own import of its name gives this copy. */
+  readonly isDirect: boolean;
 }
 
 /** Every package that code in `appDirectory` can reach: nested copies, parent folders and pnpm's store included. */
@@ -22,7 +24,8 @@ export function findInstalled(appDirectory: string): InstalledPackage[] {
       const directory = realpathSync(path);
       const { name, version = 'of unknown version' } = readManifest(directory);
       if (!name || found.has(directory)) continue;
-      found.set(directory, { name, version, directory, location: relative(appDirectory, directory) });
+      const isDirect = directoryOf(name, appDirectory) === directory;
+      found.set(directory, { name, version, directory, location: relative(appDirectory, directory), isDirect });
       // A link to a checkout leads to that project's own tools, which the app never loads.
       const home = homeOf(directory);
       if (!home) continue;
@@ -35,6 +38,12 @@ export function findInstalled(appDirectory: string): InstalledPackage[] {
     scan(join(directory, 'node_modules'));
     if (directory === dirname(directory)) return [...found.values()];
   }
+}
+
+function directoryOf(name: string, from: string): string | undefined {
+  const path = join(from, 'node_modules', name);
+  if (existsSync(path)) return realpathSync(path);
+  return from === dirname(from) ? undefined : directoryOf(name, dirname(from));
 }
 
 /** The `node_modules` that a package lies in. Under pnpm, its dependencies lie beside it there. */

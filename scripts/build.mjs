@@ -11,6 +11,7 @@ const { name, version } = require('../package.json');
 const inlined = new Set();
 // Inlined ES modules use this only to make a `require`.
 const REQUIRE_BASE = { 'import.meta.url': '__filename' };
+const NOTHING = 'data:text/javascript,';
 
 const apiWithLogs = {
   name: 'api-with-logs',
@@ -37,10 +38,14 @@ async function bundle(entry, options) {
     sourcemap: 'linked',
     legalComments: 'none',
     logLevel: 'warning',
-    // The API holds the state that all OpenTelemetry code shares. gRPC is loaded only if it is asked for.
-    external: [name, '@opentelemetry/api', '@grpc/*'],
-    // An undeclared import of `debug`, for its colours, which would inline whatever our dev tools happen to bring.
-    alias: { 'supports-color': 'data:text/javascript,' },
+    // The API holds the state that all OpenTelemetry code shares. The price table is loaded at the first price.
+    external: [name, '@opentelemetry/api', '@pydantic/genai-prices'],
+    alias: {
+      // An undeclared import of `debug`, for its colours, which would inline whatever our dev tools happen to bring.
+      'supports-color': NOTHING,
+      // For sdk-node's own exporters, which never run. An app's bundler would follow it, and under pnpm not find it.
+      '@grpc/grpc-js': NOTHING,
+    },
     ...options,
   });
   for (const { inputs } of Object.values(result.metafile.outputs)) {
@@ -92,6 +97,8 @@ await bundle('src/index.ts', {
 });
 await bundle('src/register.ts', { outfile: 'dist/register.js' });
 await bundle('src/instrument.ts', { outfile: 'dist/instrument.js' });
+await bundle('src/next.ts', { outfile: 'dist/next.js', inject: [] });
+await bundle('src/next-edge.ts', { outfile: 'dist/next-edge.js', inject: [] });
 await bundle('src/cli/main.ts', { outfile: 'dist/cli.js', define: REQUIRE_BASE });
 writeNotices();
 

@@ -15,4 +15,6 @@ export type { ErrorCategory, LlmCost, LlmUsage, NodePhase, ObserverEvent } from 
 export { observe, type ObserveOptions } from './events/observers/listener.ts';
 export * from './instrumentation/scopes.ts';
 export { flush, shutdown, start } from './runtime/start.ts';
+/** @internal For `streamscope/next`, which must reach the one copy that holds the state. */
+export { startInNext } from './runtime/next/start.ts';
 export type { ChunkFacts } from './wire/custom.ts';

@@ -1,6 +1,5 @@
 // The offline table of `@pydantic/genai-prices`. Its network update is never called.
 import type * as GenaiPrices from '@pydantic/genai-prices';
-import { createRequire } from 'node:module';
 import { hasListPrice, priceIdOf } from '../wire/providers.ts';
 import type { Usage } from '../wire/usage.ts';
 import { applyPrices, type Charge } from './charge.ts';
@@ -75,8 +74,8 @@ function lookUp(offer: Offer): GenaiPrices.ModelPrice | undefined {
 }
 
 function calculate(offer: Offer, units: GenaiPrices.Usage): GenaiPrices.PriceCalculationResult {
-  // Loaded at the first price, to keep it off the start-up path.
-  library ??= createRequire(__filename)('@pydantic/genai-prices') as typeof GenaiPrices;
+  // Loaded at the first price, to keep it off the start-up path. A plain `require`, which an app's bundler follows.
+  library ??= require('@pydantic/genai-prices') as typeof GenaiPrices;
   return library.calcPrice(units, offer.model, { providerId: priceIdOf(offer.provider), priceContext: offer.terms });
 }
 

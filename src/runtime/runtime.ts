@@ -9,6 +9,7 @@ import { watchLibraries } from '../instrumentation/loader/patcher.ts';
 import { watchNetwork } from '../instrumentation/network/network.ts';
 import { watchServers } from '../instrumentation/server/http-server.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
+import type { RunningMetrics } from '../sdk/metrics-only.ts';
 import type { RunningSdk } from '../sdk/sdk.ts';
 import { Destination } from '../semconv/destination.ts';
 import { gaugesListener } from '../semconv/gauges.ts';
@@ -26,6 +27,8 @@ class Runtime implements Host {
   options: Options = {};
   /** Absent until `start()`, and if the app has an SDK of its own. */
   sdk?: RunningSdk;
+  /** Our export of metrics alone, beside an app's SDK that has none. */
+  metrics?: RunningMetrics;
   isEnabled = false;
   wasDisabled = false;
   private readonly listeners = new Listeners<Steps>();
@@ -105,13 +108,21 @@ class Runtime implements Host {
     );
   }
 
+  /** Starts our SDK if there is none, and only our metrics if the app's SDK has no meter provider. */
+  startWhatIsMissing(): void {
+    if (!otelGlobals()?.trace && !otelGlobals()?.context) return this.startSdk();
+    if (this.sdk || this.destination.recorder) return;
+    const { startMetricsOnly } = require('../sdk/metrics-only.ts') as typeof import('../sdk/metrics-only.ts');
+    this.metrics = startMetricsOnly(this.destination);
+  }
+
   /** Takes out all that was installed, newest first, and forgets the settings. */
   uninstall(): void {
     for (const undo of this.undos.splice(0).toReversed()) guarded('shutting down', undo);
     this.destination.reset();
     this.options = {};
     this.state = 'shut down';
-    this.sdk = this.resolved = this.fromVariables = undefined;
+    this.sdk = this.metrics = this.resolved = this.fromVariables = undefined;
     this.isEnabled = this.isStarted = false;
   }
 

@@ -16,10 +16,10 @@ export function start(options: Options = {}): LlmStreamInstrumentation {
 export async function flush(): Promise<void> {
   stopAwaitingResends();
   const timeoutMs = Math.min(runtime.settings.exitTimeoutMs, MAX_TIMER_MS);
-  const flushing = (runtime.sdk ?? runtime.destination).flush(timeoutMs);
+  const flushing = [(runtime.sdk ?? runtime.destination).flush(timeoutMs), runtime.metrics?.flush(timeoutMs)];
   await new Promise((resolve) => {
     const timer = setTimeout(resolve, timeoutMs);
-    void Promise.allSettled([flushing]).then(() => resolve(clearTimeout(timer)));
+    void Promise.allSettled(flushing).then(() => resolve(clearTimeout(timer)));
   });
 }
 

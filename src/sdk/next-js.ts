@@ -29,6 +29,10 @@ export function nextJsScrubber(): SpanProcessor {
   };
 }
 
+export function isNextRequest({ attributes }: ReadableSpan): boolean {
+  return attributes['next.span_type'] === ROOT_SPAN_TYPE;
+}
+
 function scrubUrls(span: ReadableSpan): void {
   const { attributes } = span;
   const url = attributes['http.url'];
@@ -76,7 +80,7 @@ function scrubErrorsFromNext(spans: Span): void {
 }
 
 function isFromNext(span: Span, called: Method): boolean {
-  if (span.attributes['next.span_type'] === ROOT_SPAN_TYPE) return true;
+  if (isNextRequest(span)) return true;
   const caller = { stack: '' };
   Error.captureStackTrace(caller, called);
   const frame = String(caller.stack).split('\n')[1];

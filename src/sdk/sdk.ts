@@ -2,37 +2,35 @@
 import * as api from '@opentelemetry/api';
 import { NodeSDK } from '@opentelemetry/sdk-node';
 import { isMainThread } from 'node:worker_threads';
-import { positiveVariable, variable } from '../config/environment.ts';
+import { variable } from '../config/environment.ts';
 import { host } from '../core/host.ts';
 import { MAX_CHUNK_EVENTS } from '../semconv/chunk-events.ts';
 import type { Destination } from '../semconv/destination.ts';
-import { INSTRUMENTS } from '../semconv/instruments.ts';
-import { Labels } from '../semconv/labels.ts';
 import { now } from '../support/clock.ts';
 import { warnOnce } from '../support/log.ts';
 import { otelGlobals } from '../support/otel.ts';
 import { coalesced, throttled } from '../support/timers.ts';
+import { createSender } from './create-sender.ts';
 import { guardExit } from './exit/exit.ts';
 import { guardSigterm } from './exit/sigterm.ts';
-import { ExportLog } from './export/export-log.ts';
 import { destinationsOf } from './export/otlp-target.ts';
 import type { Post } from './export/parcels.ts';
-import { Sender } from './export/sender.ts';
 import { MetricCounts } from './metrics/counts.ts';
 import { metricPipeline } from './metrics/pipeline.ts';
 import { nextJsScrubber } from './next-js.ts';
+import { NextRequests } from './next-requests.ts';
 import { Pace } from './pace.ts';
 import { logPipeline, tracePipeline } from './pipelines.ts';
 import { detectResource } from './resource.ts';
-import { silenceVendorTracers } from './vendor-tracers.ts';
+import { watchVendorTracers } from './vendor-tracers.ts';
 import { WorkerInbox } from './workers/inbox.ts';
 import { relayToMainThread } from './workers/relay.ts';
 
 export interface RunningSdk {
+  readonly nextRequests: NextRequests;
   flush(timeoutMs: number): Promise<void>;
 }
 
-const DEFAULT_MAX_QUEUED_SPANS = 65_536;
 /** Room on a span for exception and fallback events, beside a full set of chunk events. */
 const OTHER_EVENTS = 128;
 const SCRIPT_METRICS_INTERVAL_MS = 5000;
@@ -49,13 +47,7 @@ export function startSdk(destination: Destination): RunningSdk {
   const pace = new Pace(guardSigterm(finish));
   const relay = relayToMainThread(finish);
   const counts = new MetricCounts();
-  const config = {
-    targets: { traces: traces.otlp, metrics: metrics.otlp, logs: logs.otlp },
-    maxQueuedSpans: positiveVariable('OTEL_BSP_MAX_QUEUE_SIZE') ?? DEFAULT_MAX_QUEUED_SPANS,
-    exportTimeoutMs: positiveVariable('OTEL_BSP_EXPORT_TIMEOUT') ?? 30_000,
-  };
-  const countDropped = (spans: number): void => counts.series(INSTRUMENTS.droppedSpans, Labels.NONE).record(spans);
-  const outbox = relay?.outbox ?? new Sender(config, new ExportLog(config.targets, countDropped));
+  const outbox = relay?.outbox ?? createSender({ traces: traces.otlp, metrics: metrics.otlp, logs: logs.otlp }, counts);
   const post: Post = (parcel) => outbox.post(parcel);
 
   const resource = detectResource();
@@ -64,10 +56,11 @@ export function startSdk(destination: Destination): RunningSdk {
   const metricsPipeline = metricPipeline(metrics, post, counts, resource);
   const logsPipeline = logPipeline(logs, post, isUrgent);
   const pipelines = [spanPipeline, metricsPipeline, logsPipeline];
+  const nextRequests = new NextRequests();
   const sdk = new NodeSDK({
     resource,
     autoDetectResources: false,
-    spanProcessors: spanPipeline.stages.length > 0 ? [nextJsScrubber(), ...spanPipeline.stages] : [],
+    spanProcessors: spanPipeline.stages.length > 0 ? [nextJsScrubber(), nextRequests, ...spanPipeline.stages] : [],
     metricReaders: metricsPipeline.stages,
     logRecordProcessors: logsPipeline.stages,
     spanLimits: variable('OTEL_SPAN_EVENT_COUNT_LIMIT') ? {} : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS },
@@ -79,7 +72,7 @@ export function startSdk(destination: Destination): RunningSdk {
     );
   }
   const tracerProvider = otelGlobals()?.trace;
-  if (tracerProvider) silenceVendorTracers(tracerProvider);
+  if (tracerProvider) watchVendorTracers(tracerProvider);
 
   if (metricsPipeline.stages.length > 0) destination.use({ recorder: relay?.recorder ?? counts });
   const sendMetricsSoon = throttled(coalesced(metricsPipeline.emptyNow), SCRIPT_METRICS_INTERVAL_MS);
@@ -104,5 +97,5 @@ export function startSdk(destination: Destination): RunningSdk {
     void lastFlush.finally(() => (outbox.close(), sdk.shutdown())).catch(() => {});
   });
   let lastFlush = Promise.resolve();
-  return { flush: (timeoutMs) => (lastFlush = emptyAll().then(() => outbox.flush(timeoutMs))) };
+  return { nextRequests, flush: (timeoutMs) => (lastFlush = emptyAll().then(() => outbox.flush(timeoutMs))) };
 }

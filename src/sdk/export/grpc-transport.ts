@@ -1,7 +1,9 @@
 // OTLP over gRPC: https://opentelemetry.io/docs/specs/otlp/#otlpgrpc
 import type * as Grpc from '@grpc/grpc-js';
 import type * as GrpcBase from '@opentelemetry/otlp-grpc-exporter-base';
+import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join, sep } from 'node:path';
 import { PRODUCT_NAME, PRODUCT_VERSION } from '../../support/product.ts';
 import type { Signal } from './otlp-target.ts';
 import { retryDelayMs } from './retry-info.ts';
@@ -68,7 +70,8 @@ function answerOf({ code, details, metadata }: Grpc.ServiceError, isConnected: b
 function loadGrpc(installedAt: string): { grpc: typeof Grpc; base: typeof GrpcBase } {
   const basePath = ['sdk-node', 'exporter-trace-otlp-grpc', 'otlp-grpc-exporter-base'].reduce(
     (from, name) => createRequire(from).resolve(`@opentelemetry/${name}`),
-    installedAt,
+    // Turbopack gives a bundled file a name that is not on disk.
+    existsSync(installedAt) ? installedAt : createRequire(join(process.cwd(), sep)).resolve(PRODUCT_NAME),
   );
   const load = createRequire(basePath);
   return { grpc: load('@grpc/grpc-js'), base: load(basePath) };

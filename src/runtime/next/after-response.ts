@@ -1,67 +1,85 @@
 // A serverless platform freezes the process once it has answered, unless it has been given a promise to wait for.
-import { getRPCMetadata } from '@opentelemetry/core';
+import { servedIn } from '../../core/context.ts';
 import type { Listener } from '../../core/host.ts';
-import type { RequestWatcher } from '../../sdk/next-requests.ts';
+import { hasEnded, type ServedView, type WorkView } from '../../core/views.ts';
+import type { RequestSpan, RequestWatcher } from '../../sdk/next-requests.ts';
+import { now } from '../../support/clock.ts';
 import { activeContext } from '../../support/otel.ts';
-import { outsideApp } from '../../support/timers.ts';
 
-type WaitUntil = (promise: Promise<unknown>) => void;
-type RequestContexts = Record<symbol, { get(): { waitUntil?: WaitUntil } | undefined } | undefined>;
+interface Platform {
+  waitUntil?(promise: Promise<unknown>): void;
+}
+
+type RequestContexts = Record<symbol, { get(): Platform | undefined } | undefined>;
+
+interface Hold {
+  readonly platform: Platform;
+  readonly served: ServedView | undefined;
+  isDone(): boolean;
+  /** Whether it may outlast the response, as a call may. */
+  readonly mayLinger: boolean;
+  answeredAt?: number;
+  /** Absent once we have let go. */
+  release: ((flushing: Promise<void>) => void) | undefined;
+}
 
 /** Where Next.js's own `after` finds the platform's `waitUntil`. `next start` sets nothing here. */
 const REQUEST_CONTEXT = Symbol.for('@next/request-context');
 /** How long a call may outlast its response before we let go. The platform may bill this time. */
 const GRACE_MS = 5000;
 
+export function isOnPlatform(): boolean {
+  return REQUEST_CONTEXT in globalThis;
+}
+
 /** Keeps each invocation alive until its response and its calls have ended and been flushed. */
 export class AfterResponse implements RequestWatcher {
-  private readonly endings = new WeakMap<object, { promise: Promise<void>; resolve(): void }>();
+  private readonly holds = new Set<Hold>();
   private nextFlush: Promise<void> | undefined;
 
   /** Calls are held too, since their request may be unsampled, or be traced by another SDK. */
   readonly listener: Listener = {
-    callStarted: (call) => this.hold(call, GRACE_MS),
-    callEnded: (call) => this.ended(call),
-    callDelegated: (call) => this.ended(call),
-    operationStarted: (operation) => this.hold(operation, GRACE_MS),
-    operationEnded: (operation) => this.ended(operation),
-    requestServed: (served) => served.span && this.ended(served.span),
+    callStarted: (call) => this.holdWork(call),
+    operationStarted: (operation) => this.holdWork(operation),
+    callEnded: () => this.review(),
+    operationEnded: () => this.review(),
+    requestServed: () => this.review(),
+    checkedUp: () => this.review(),
   };
 
   constructor(private readonly flush: () => Promise<void>) {}
 
-  started(span: object): void {
-    this.hold(span);
+  requestStarted(span: RequestSpan): void {
+    this.hold(() => span.ended, false);
   }
 
-  ended(work: object): void {
-    this.endings.get(work)?.resolve();
+  requestEnded(): void {
+    this.review();
   }
 
-  private hold(work: object, graceMs?: number): void {
+  private holdWork(work: WorkView): void {
+    this.hold(() => hasEnded(work), true);
+  }
+
+  private hold(isDone: () => boolean, mayLinger: boolean): void {
     const platform = (globalThis as unknown as RequestContexts)[REQUEST_CONTEXT]?.get();
-    if (!platform?.waitUntil) return;
-    const span = getRPCMetadata(activeContext())?.span;
-    const response = span?.isRecording() ? this.endOf(span) : Promise.resolve();
-    const end = this.endOf(work);
-    const flushAtEnd = (): void => platform.waitUntil?.(this.flushSoon());
-    platform.waitUntil(
-      response.then(async () => {
-        // Work that we let go of may still end in this invocation, as it does inside the app's own `after`.
-        if (!(await comesWithin(end, graceMs))) end.then(flushAtEnd).catch(() => {});
-        await this.flushSoon();
-      }),
-    );
+    const served = platform && servedIn(activeContext());
+    platform?.waitUntil?.(new Promise((release) => this.holds.add({ platform, served, isDone, mayLinger, release })));
   }
 
-  private endOf(work: object): Promise<void> {
-    let ending = this.endings.get(work);
-    if (!ending) {
-      let resolve!: () => void;
-      const promise = new Promise<void>((done) => (resolve = done));
-      this.endings.set(work, (ending = { promise, resolve }));
+  private review(): void {
+    for (const hold of this.holds) {
+      const { platform, served, release } = hold;
+      if (hold.isDone() && (!served || served.ending)) {
+        this.holds.delete(hold);
+        // Work that we let go of may still end in its invocation, as it does inside the app's own `after`.
+        if (release) release(this.flushSoon());
+        else platform.waitUntil?.(this.flushSoon());
+      } else if (release && isAnswered(hold) && now() - (hold.answeredAt ??= now()) > GRACE_MS) {
+        hold.release = undefined;
+        release(this.flushSoon());
+      }
     }
-    return ending.promise;
   }
 
   /** One flush for all that ends together, the spans that Next.js ends just after the response included. */
@@ -73,9 +91,7 @@ export class AfterResponse implements RequestWatcher {
   }
 }
 
-function comesWithin(end: Promise<void>, ms: number | undefined): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = ms === undefined ? undefined : outsideApp(() => setTimeout(resolve, ms, false).unref());
-    void end.then(() => (clearTimeout(timer), resolve(true)));
-  });
+/** Where the response cannot be seen, the hold for Next.js's span stands for it. */
+function isAnswered({ served, mayLinger }: Hold): boolean {
+  return served ? served.ending !== undefined || served.leftAt !== undefined : mayLinger;
 }

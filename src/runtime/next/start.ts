@@ -1,9 +1,11 @@
+import { keepRequestInContext } from '../../sdk/next-context.ts';
 import { guarded } from '../../support/log.ts';
 import { LlmStreamInstrumentation } from '../instrumentation.ts';
 import { runtime } from '../runtime.ts';
 import { flush } from '../start.ts';
-import { AfterResponse } from './after-response.ts';
+import { AfterResponse, isOnPlatform } from './after-response.ts';
 import { adoptEarlyRequests } from './early-requests.ts';
+import { learnRoutesFromSpans } from './routes.ts';
 
 const afterResponse = new AfterResponse(flush);
 
@@ -15,6 +17,8 @@ export function startInNext(): void {
     runtime.startWhatIsMissing();
     runtime.installed(runtime.listen(afterResponse.listener));
     if (runtime.sdk) runtime.sdk.nextRequests.watcher = afterResponse;
+    keepRequestInContext();
+    if (isOnPlatform()) learnRoutesFromSpans();
     if (!wasWatching) adoptEarlyRequests();
   });
 }

@@ -68,10 +68,11 @@ function answerOf({ code, details, metadata }: Grpc.ServiceError, isConnected: b
 
 /** gRPC is large, so it is not inlined. It comes with sdk-node, and is found link by link for pnpm's sake. */
 function loadGrpc(installedAt: string): { grpc: typeof Grpc; base: typeof GrpcBase } {
+  // In a bundle, `installedAt` is the app's own file, or under Turbopack a name that is not on disk.
+  const nearby = existsSync(installedAt) ? installedAt : join(process.cwd(), sep);
   const basePath = ['sdk-node', 'exporter-trace-otlp-grpc', 'otlp-grpc-exporter-base'].reduce(
     (from, name) => createRequire(from).resolve(`@opentelemetry/${name}`),
-    // Turbopack gives a bundled file a name that is not on disk.
-    existsSync(installedAt) ? installedAt : createRequire(join(process.cwd(), sep)).resolve(PRODUCT_NAME),
+    createRequire(nearby).resolve(PRODUCT_NAME),
   );
   const load = createRequire(basePath);
   return { grpc: load('@grpc/grpc-js'), base: load(basePath) };

@@ -65,7 +65,7 @@ describe('TypeScript apps', () => {
 
 test.for([
   ['left out of the bundle', ['streamscope']],
-  ['inside the bundle too', ['@grpc/*']],
+  ['inside the bundle too', []],
 ])('a bundled client is patched by hand, with streamscope %s', async ([, external]) => {
   const directory = inCheckout({
     'app.mjs': `import * as openai from 'openai';\nimport { start } from 'streamscope';\nconst { OpenAI } = openai;\nstart().patch('openai', openai);\n${CALL}`,

@@ -64,14 +64,12 @@ function invoke(cwd, ENTRY, paths, env = {}, headers = {}) {
 function expectMeasured(run) {
   const visits = CHATS.length;
   const call = { 'gen_ai.stream.end_reason': 'finished', 'gen_ai.usage.output_tokens': 5 };
-  expect(run.calls, run.stdout + run.stderr).toMatchObject(
-    Array.from({ length: visits }, () => ({ attributes: call })),
-  );
+  expect(run.calls).toMatchObject(Array.from({ length: visits }, () => ({ attributes: call })));
   const served = run.spans.filter(({ attributes }) => attributes['gen_ai.delivery.outcome']);
   const attributes = { 'gen_ai.delivery.outcome': 'streamed', 'http.route': '/chat/[id]' };
   expect(served).toMatchObject(run.calls.map(({ traceId }) => ({ traceId, name: 'GET /chat/[id]', attributes })));
   // The route has its own copy of the package, and its task type shows that the two share one state.
-  expect(run.count('gen_ai.stream.ttft', { 'gen_ai.task_type': 'chat' })).toBe(visits);
+  expect(run.count('gen_ai.client.operation.duration', { 'gen_ai.task_type': 'chat' })).toBe(visits);
   expect(run.sum('gen_ai.client.cost')).toBeGreaterThan(0);
   expect(run.sum('gen_ai.delivery.ended', { 'http.route': '/chat/[id]' })).toBe(visits);
 }
@@ -150,7 +148,9 @@ describe('an app with a middleware', () => {
   beforeAll(() => void build(app, MIXED_APP, '--turbopack'));
 
   test('the preload alone measures next start', async () => {
-    expectMeasured(await visit(app, PRELOADED, CHATS));
+    const run = await visit(app, PRELOADED, CHATS);
+    expectMeasured(run);
+    expect(run.warnings).toBeNull();
   });
 
   test('only a client in serverExternalPackages is patched, as the doctor says', async () => {
@@ -168,18 +168,24 @@ describe('an app with a middleware', () => {
   });
 
   test('after @vercel/otel on a platform that freezes the process, both are delivered first', async () => {
-    expectMeasured(await invoke(app, 'chat/[id]/route', CHATS, { START: 'vercel,streamscope' }));
+    const run = await invoke(app, 'chat/[id]/route', CHATS, { START: 'vercel,streamscope' });
+    expectMeasured(run);
+    expect(run.stdout).toContain('EXIT SIGKILL');
   });
 
   test('after @vercel/otel with a metric reader, the metrics go there alone, and are flushed too', async () => {
     const run = await invoke(app, 'chat/[id]/route', CHATS, { START: 'metered,streamscope' });
-    expect([run.calls.length, run.metrics, run.stdout]).toEqual([2, [], expect.stringContaining('gen_ai.stream.ttft')]);
+    expect([run.calls.length, run.metrics, run.stdout]).toEqual([
+      2,
+      [],
+      expect.stringContaining('gen_ai.client.operation.duration'),
+    ]);
   });
 
   test('on such a platform a page is delivered too, and an unsampled request has its route', async () => {
     const env = { START: 'streamscope', OTEL_TRACES_SAMPLER: 'always_off' };
     const run = await invoke(app, 'answer/[id]/page', ['/answer/1', '/answer/2'], env);
-    expect(run.count('gen_ai.client.operation.duration'), run.stderr).toBe(2);
+    expect(run.count('gen_ai.client.operation.duration')).toBe(2);
     expect(run.points('http.server.request.duration')).toMatchObject([
       { count: 2, attributes: { 'http.route': '/answer/[id]' } },
     ]);

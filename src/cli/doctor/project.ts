@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export interface SourceFile {
+interface SourceFile {
   readonly name: string;
   /** Without its comments. */
   readonly text: string;

@@ -94,7 +94,7 @@ test('source maps lead to the source, name no machine, and stay out of the files
   install(cwd, tarball());
   const dist = join(cwd, 'node_modules/streamscope/dist');
   const bundles = readdirSync(dist).filter((file) => file.endsWith('.js'));
-  expect(bundles).toEqual(['cli.js', 'index.js', 'instrument.js', 'register.js']);
+  expect(bundles).toEqual(['cli.js', 'index.js', 'instrument.js', 'next-edge.js', 'next.js', 'register.js']);
   for (const file of bundles) {
     expect(read(dist, file).match(/sourceMappingURL=.*/g)).toEqual([`sourceMappingURL=${file}.map`]);
     const map = read(dist, `${file}.map`);

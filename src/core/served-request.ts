@@ -69,6 +69,8 @@ export class ServedRequest extends Work {
   /** Present once the response has closed, if the request streamed from an LLM. */
   delivery: Delivery | undefined;
   leftAt: number | undefined;
+  /** True if it came before we had started, so that no time from its start is known. */
+  isSeenLate = false;
   /** Runs once the outputs have had the request. */
   afterEnd?: () => void;
   /** Absent once the response has closed, since calls may hold this record for longer. */
@@ -152,7 +154,8 @@ export class ServedRequest extends Work {
       const figures = deliveryFigures(ledger.accounts, this.startedAt);
       const isStream = answer.declaredAs === 'stream' || (answer.declaredAs === 'text' && this.hasBegunAmidText);
       const outcome = this.leftAt === undefined ? outcomeOf(figures, isStream) : 'client_left';
-      this.delivery = { ...figures, outcome, encoding: answer.encoding };
+      const unknown = this.isSeenLate && { firstArrivalMs: undefined, ttftMs: undefined };
+      this.delivery = { ...figures, ...unknown, outcome, encoding: answer.encoding };
       if (streamingRoutes.size < MAX_STREAMING_ROUTES) streamingRoutes.add(this.routeKey);
     }
     this.answer = this.ledger = undefined;

@@ -16,7 +16,7 @@ export function describeWay(served: ServedView): string[] {
   const way = `provider's first text at ${provider} → the app held text up to ${app} → user's first text at ${user}`;
   return [
     `${MARKS[outcome]} ${titleOf(served)}: ${outcome}${left}`,
-    `  ${ttftMs === undefined ? 'no text was written' : way}`,
+    `  ${maxDelayMs === undefined ? 'no text was written' : way}`,
   ];
 }
 

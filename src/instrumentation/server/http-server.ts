@@ -21,6 +21,8 @@ interface RequestStart {
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
   readonly server: Server;
+  /** Ours, for a request that came before we had started. */
+  readonly isSeenLate?: boolean;
 }
 
 /** White space, a comment of server-sent events, or an event that is named as one. */
@@ -41,7 +43,7 @@ export function watchServers(): Undo {
   return () => undos.forEach((undo) => undo());
 }
 
-function begin({ request, response, server }: RequestStart): void {
+function begin({ request, response, server, isSeenLate }: RequestStart): void {
   if (!host.isEnabled && !host.ownsSdk) return;
   if (!followed.has(server)) follow(server);
   const answer = new NodeAnswer(request, response);
@@ -50,6 +52,7 @@ function begin({ request, response, server }: RequestStart): void {
   const rpc = (answer.rpc = ownsSpan ? ({ type: RPCType.HTTP } as RPCMetadata) : undefined);
   const context = rpc ? setRPCMetadata(propagation.extract(ROOT_CONTEXT, request.headers), rpc) : ROOT_CONTEXT;
   const record = new ServedRequest(describe(request), answer, context, ownsSpan);
+  record.isSeenLate = isSeenLate === true;
   if (rpc) rpc.span = record.span!;
   const served = { record, answer };
   openRequests.set(request, served).set(response, served).set(record, served);
@@ -88,8 +91,9 @@ function follow(server: Server): void {
 }
 
 function enter(record: ServedRequest, work: () => unknown): unknown {
-  // The app's own instrumentation starts from an empty context, so the request is carried beside that.
-  return record.ownsSpan ? runIn(record.context, work) : runCarrying(SERVED_KEY, record, work);
+  if (record.ownsSpan && host.ownsSdk) return runIn(record.context, work);
+  // The app's own instrumentation, and Next.js after a middleware, start from an empty context. So the request is carried beside it.
+  return runCarrying(SERVED_KEY, record, record.ownsSpan ? () => runIn(record.context, work) : work);
 }
 
 function emitInContext(emit: () => unknown, [event]: unknown[], emitter: EventEmitter): unknown {

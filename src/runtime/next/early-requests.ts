@@ -19,7 +19,7 @@ export function adoptEarlyRequests(): void {
     if (Object.hasOwn(response, 'write')) continue;
     const request = response.req;
     const stopListening = host.listen({ requestStarted: ({ context }) => enterLater(request.headers, context) });
-    channel('http.server.request.start').publish({ request, response, socket, server });
+    channel('http.server.request.start').publish({ request, response, socket, server, isSeenLate: true });
     stopListening();
   }
 }

@@ -202,8 +202,8 @@ describe('the sender thread', () => {
   });
 
   test.runIf(isLinux).for([
-    ['flush()', "await once((await started)[0], 'error'); release(); span('b'); await flush();"],
-    ['the exit', "await once((await started)[0], 'error'); release(); span('b');"],
+    ['flush()', "await failure(); release(); span('b'); await flush();"],
+    ['the exit', "await failure(); release(); span('b');"],
     // Node tells of the failure through an event loop that never turns again.
     ['an exit that comes first', "while (threads() > before); release(); span('b'); process.exit();"],
   ])('that could not start for lack of descriptors is started by %s', async ([, rest]) => {
@@ -212,6 +212,8 @@ describe('the sender thread', () => {
       const threads = () => { const text = Buffer.alloc(8192); fs.readSync(statusFile, text, 0, 8192, 0); return Number(/Threads:\\s+(\\d+)/.exec(text)[1]); };
       await new Promise(setImmediate);
       const [started, before, release] = [once(process, 'worker'), threads(), takeDescriptors()];
+      // The thread holds no process, so without a timer the script could end before it fails.
+      const failure = async () => { const timer = setInterval(() => {}, 1000); await once((await started)[0], 'error'); clearInterval(timer); };
       span('a'); ${rest}`,
       { fewDescriptors: true, env: SPAN_BY_SPAN },
     );

@@ -52,7 +52,12 @@ async function endingApp({ connect, read, require, input: { way, serves } }) {
       send('TERM');
     },
   };
-  const whileBlocked = (signal) => (execSync(`kill -${signal} ${process.pid}`), console.log('ran on'), process.exit(0));
+  // The command goes on, since Node's own handler may run on another thread, a moment after the signal.
+  const whileBlocked = (signal) => (
+    execSync(`kill -${signal} ${process.pid}; sleep 10`),
+    console.log('ran on'),
+    process.exit(0)
+  );
   let texts = 0;
   await read(stream('hang'), (chunk) => void (textOf(chunk) && ++texts === 3 && (ways[way] ?? whileBlocked)(way)));
 }

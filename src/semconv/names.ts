@@ -87,6 +87,10 @@ export const ATTR = {
   chunkContent: 'gen_ai.stream.chunk_content',
   chunkEventsDropped: 'gen_ai.stream.chunk_events_dropped',
 
+  seriesOffsetsMs: 'streamscope.series.offsets_ms',
+  seriesSizes: 'streamscope.series.sizes',
+  seriesDropped: 'streamscope.series.dropped',
+
   fallbackFrom: 'gen_ai.fallback.from_provider_alias',
   fallbackTo: 'gen_ai.fallback.to_provider_alias',
   fallbackCause: 'gen_ai.fallback.cause',
@@ -108,6 +112,9 @@ export const ATTR = {
 
 export const SPAN_EVENT = {
   chunk: 'gen_ai.stream.chunk',
+  arrivals: 'gen_ai.stream.arrivals',
+  blocks: 'gen_ai.stream.blocks',
+  writes: 'gen_ai.delivery.writes',
   fallback: 'gen_ai.fallback',
   retry: 'gen_ai.retry',
   exception: 'exception',

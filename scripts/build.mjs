@@ -1,7 +1,7 @@
 // Builds dist/. The OpenTelemetry packages on the start-up path are inlined: one file loads far faster than hundreds.
 import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { unpinned } from './pins.mjs';
@@ -11,6 +11,8 @@ const { name, version } = require('../package.json');
 const inlined = new Set();
 // Inlined ES modules use this only to make a `require`.
 const REQUIRE_BASE = { 'import.meta.url': '__filename' };
+// The API holds the state that all OpenTelemetry code shares. The price table is loaded at the first price.
+const EXTERNAL = [name, '@opentelemetry/api', '@pydantic/genai-prices'];
 const NOTHING = 'data:text/javascript,';
 
 const apiWithLogs = {
@@ -38,8 +40,7 @@ async function bundle(entry, options) {
     sourcemap: 'linked',
     legalComments: 'none',
     logLevel: 'warning',
-    // The API holds the state that all OpenTelemetry code shares. The price table is loaded at the first price.
-    external: [name, '@opentelemetry/api', '@pydantic/genai-prices'],
+    external: EXTERNAL,
     alias: {
       // An undeclared import of `debug`, for its colours, which would inline whatever our dev tools happen to bring.
       'supports-color': NOTHING,
@@ -99,7 +100,22 @@ await bundle('src/register.ts', { outfile: 'dist/register.js' });
 await bundle('src/instrument.ts', { outfile: 'dist/instrument.js' });
 await bundle('src/next.ts', { outfile: 'dist/next.js', inject: [] });
 await bundle('src/next-edge.ts', { outfile: 'dist/next-edge.js', inject: [] });
-await bundle('src/cli/main.ts', { outfile: 'dist/cli.js', define: REQUIRE_BASE });
+await bundle('src/cli/main.ts', {
+  outfile: 'dist/cli.js',
+  define: REQUIRE_BASE,
+  external: [...EXTERNAL, 'cross-spawn', 'protobufjs', 'valibot'],
+});
+await bundle('src/cli/view/page/main.tsx', {
+  outfile: 'dist/page/main.js',
+  platform: 'browser',
+  format: 'iife',
+  target: 'es2023',
+  minify: true,
+  sourcemap: false,
+  inject: [],
+  external: [],
+});
+for (const file of ['index.html', 'icon.svg']) copyFileSync(join('src/cli/view/page', file), join('dist/page', file));
 writeNotices();
 
 const hidden = unpinned('.', inlined);

@@ -2,6 +2,7 @@
 import type { ServedView } from '../../core/views.ts';
 import { warnOnce } from '../../support/log.ts';
 import { milliseconds } from './format.ts';
+import { bufferedVerdict } from './verdict.ts';
 
 const MARKS = { streamed: '✔', whole: '✔', buffered: '✖', client_left: '■' } as const;
 
@@ -27,7 +28,7 @@ export function warnIfBuffered(served: ServedView): void {
     ? `The likely cause is its ${delivery.encoding} compression. Call res.flush() after each write, or turn compression off for it, as the header "Cache-Control: no-transform" does.`
     : 'The likely cause is code or a middleware that collects the answer before writing it. Write each chunk as it comes.';
   warnOnce(
-    `${titleOf(served)} buffered its stream: text waited up to ${milliseconds(delivery.maxDelayMs)} to be written. ${advice}`,
+    `${titleOf(served)} buffered its stream: ${bufferedVerdict(delivery.maxDelayMs).cause}. ${advice}`,
     `buffered ${titleOf(served)}`,
   );
 }

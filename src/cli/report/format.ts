@@ -1,5 +1,6 @@
 import type { ReadonlyGaps } from '../../meter/gaps.ts';
 
+export const MARKS = { complete: '✔', aborted: '■', error: '✖' } as const;
 const BARS = '▁▂▃▄▅▆▇█';
 /** Each bar is twice the one below, and the same height always means the same gap: the tallest is over 256 ms. */
 const LOWEST_BAR_MS = 4;
@@ -16,14 +17,23 @@ export function dollars(usd: number | undefined): string {
 }
 
 /** The gaps in order. A column shows the longest of those that it covers, so no stall is averaged away. */
-export function plotGaps(gaps: ReadonlyGaps): string {
+export function gapColumns(gaps: ReadonlyGaps): number[] {
   const columns = Array.from({ length: Math.min(PLOT_WIDTH, gaps.count) }, () => 0);
   for (let i = 0; i < gaps.count; i++) {
     const column = Math.floor((i * columns.length) / gaps.count);
     columns[column] = Math.max(columns[column]!, gaps.at(i));
   }
-  return columns
-    .map((ms) => BARS[Math.min(BARS.length - 1, Math.max(0, Math.ceil(Math.log2(ms / LOWEST_BAR_MS))))])
+  return columns;
+}
+
+/** From 0 to 7. */
+export function gapHeight(ms: number): number {
+  return ms > LOWEST_BAR_MS ? Math.min(BARS.length - 1, Math.ceil(Math.log2(ms / LOWEST_BAR_MS))) : 0;
+}
+
+export function plotGaps(gaps: ReadonlyGaps): string {
+  return gapColumns(gaps)
+    .map((ms) => BARS[gapHeight(ms)])
     .join('');
 }
 

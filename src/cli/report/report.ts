@@ -6,8 +6,8 @@ import { Gaps } from '../../meter/gaps.ts';
 import { Totals } from '../../pricing/totals.ts';
 import { printable } from '../../support/log.ts';
 import { describeWay, warnIfBuffered } from './delivery.ts';
-import { dollars, milliseconds, plotGaps, plotShare, table } from './format.ts';
-import { describeVerdict } from './verdict.ts';
+import { dollars, MARKS, milliseconds, plotGaps, plotShare, table } from './format.ts';
+import { streamVerdict } from './verdict.ts';
 
 interface ModelSummary {
   readonly endings: Record<Termination, number>;
@@ -15,7 +15,6 @@ interface ModelSummary {
   readonly totals: Totals;
 }
 
-const MARKS: Readonly<Record<Termination, string>> = { complete: '✔', aborted: '■', error: '✖' };
 const MAX_MODELS = 50;
 const MAX_TTFT_SAMPLES = 100_000;
 const summaries = new Map<string, ModelSummary>();
@@ -74,7 +73,9 @@ function describeOperation(operation: OperationView): string[] {
     const verdict = figures.consumerBound ? '  (consumer-bound)' : '';
     const share = holdMs === undefined ? '' : ` ${plotShare(waitMs, holdMs)} consumer ${milliseconds(holdMs)}`;
     rows.push(['time', `provider ${milliseconds(waitMs)}${share}${verdict}`]);
-    rows.push(['verdict', describeVerdict(figures)]);
+    const { bottleneck, localDelayMs, setUp } = figures;
+    const { cause } = streamVerdict(bottleneck, { ...setUp, localDelayMs, maxStallMs: stallMs });
+    rows.push(['verdict', `${bottleneck}: ${cause}`]);
   } else rows.push(['time', milliseconds(operation.endedAt - operation.startedAt)]);
 
   const { usage, cost } = totals;

@@ -1,0 +1,69 @@
+// Follows each chunk through the three lanes.
+import { ATTR, SPAN_EVENT } from '../../../semconv/names.ts';
+import { firstFrom } from '../sorted.ts';
+import type { Chunk, Lane } from '../api.ts';
+import { numberIn, type Span } from '../span.ts';
+import type { Entry } from './entries.ts';
+import { onAxis, seriesOf } from './stretches.ts';
+
+/** Times are rounded on their way here. */
+const ROUNDING_MS = 0.01;
+
+export function followChunks(entry: Entry): { chunks: Chunk[]; ticks: Record<Lane, number[]> } {
+  const { root, members, calls } = entry;
+  const writes = seriesOf(root, SPAN_EVENT.writes, root).map(({ at }) => at);
+  const chunks = members
+    .flatMap((span) => chunksOf(span, entry))
+    .map((chunk) => ({ ...chunk, written: writeAfter(chunk, writes, root) }));
+  const frames = calls.flatMap((call) => seriesOf(call, SPAN_EVENT.arrivals, root)).map(({ at }) => at);
+  const inOrder = (times: (number | undefined)[]): number[] =>
+    [...new Set(times)].filter((at) => at !== undefined).toSorted((a, b) => a - b);
+  const arrived = inOrder([...frames, ...chunks.map((chunk) => chunk.arrived)]);
+  return { chunks, ticks: { arrived, read: inOrder(chunks.map(({ read }) => read)), written: inOrder(writes) } };
+}
+
+/** A call that only the socket saw is timed at arrival, and has no consumer's figures. */
+export function isSocketOnly(span: Span): boolean {
+  const hasPulls = ATTR.consumerHoldMs in span.attributes || ATTR.providerChain in span.attributes;
+  return !hasPulls && span.chunks.every(({ pulledMs, arrivedMs }) => pulledMs === arrivedMs);
+}
+
+function chunksOf(span: Span, entry: Entry): Omit<Chunk, 'written'>[] {
+  if (span.chunks.length === 0) return [];
+  const { root } = entry;
+  const arrivalOfText = textArrivals(span, entry);
+  const isRead = !isSocketOnly(span);
+  return span.chunks.map(({ pulledMs, arrivedMs, chars, text }, index) => {
+    const pulled = onAxis(span, pulledMs, root);
+    const matched = arrivalOfText(chars);
+    const arrived =
+      arrivedMs === undefined ? (matched <= pulled + ROUNDING_MS ? matched : undefined) : onAxis(span, arrivedMs, root);
+    return { index, chars, text, arrived, read: isRead ? pulled : undefined };
+  });
+}
+
+/**
+ * A framework makes chunks of its own from the frames, so those are matched by their place in the text.
+ * The function takes each chunk's length in turn, and gives when its last character arrived, or NaN.
+ */
+function textArrivals(operation: Span, entry: Entry): (chars: number) => number {
+  const frames = entry.callsOf(operation).flatMap((call) => seriesOf(call, SPAN_EVENT.arrivals, entry.root));
+  let arrivedChars = 0;
+  const ends = frames.map(({ size }) => (arrivedChars += size));
+  // Partial objects repeat their text, so their lengths tell no place.
+  if (operation.chunks.reduce((sum, { chars }) => sum + chars, 0) > arrivedChars) return () => NaN;
+  let readChars = 0;
+  return (chars) => (chars > 0 ? (frames[firstFrom(ends, (readChars += chars))]?.at ?? NaN) : NaN);
+}
+
+/** The delivery figures rule out the writes before the answer, and text that was never owed to the user. */
+function writeAfter(
+  { arrived, read, chars }: Omit<Chunk, 'written'>,
+  writes: readonly number[],
+  root: Span,
+): number | undefined {
+  const at = (read ?? arrived)!;
+  const written = writes[firstFrom(writes, Math.max(at, numberIn(root, ATTR.deliveryTtftMs) ?? 0) - ROUNDING_MS)];
+  const maxDelayMs = numberIn(root, ATTR.deliveryMaxDelayMs) ?? -Infinity;
+  return chars > 0 && written !== undefined && written - at <= maxDelayMs + ROUNDING_MS ? written : undefined;
+}

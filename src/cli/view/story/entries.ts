@@ -1,0 +1,114 @@
+// Sorts a trace's spans into what the list shows: requests that made LLM calls, and calls under no request.
+import { ATTR, STALL_SPAN } from '../../../semconv/names.ts';
+import { durationOf, textIn, type Span } from '../span.ts';
+
+export interface Entry {
+  readonly root: Span;
+  /** The root, and the calls, operations, tools and stalls under it. Like the lists below, earliest first. */
+  readonly members: readonly Span[];
+  readonly calls: readonly Span[];
+  /** What the app itself asked for: operations, and calls under none. */
+  readonly asks: readonly Span[];
+  /** The longest of `asks`. */
+  readonly mainAsk: Span;
+  readonly durationMs: number;
+  /** The calls of an operation, or the call itself. */
+  callsOf(ask: Span): readonly Span[];
+}
+
+export const isRequest = (span: Span): boolean => span.kind === 'SERVER';
+export const isStall = (span: Span): boolean => span.name === STALL_SPAN;
+export const isTool = (span: Span): boolean => span.attributes[ATTR.operationName] === 'execute_tool';
+const isWorkflow = (span: Span): boolean => span.attributes[ATTR.operationName] === 'invoke_workflow';
+const isCall = (span: Span): boolean =>
+  span.isHanging === true || (span.kind === 'CLIENT' && ATTR.operationName in span.attributes);
+const isAsk = (span: Span): boolean => isCall(span) || ATTR.providerChain in span.attributes;
+
+export function isLlmSpan(span: Span): boolean {
+  return isAsk(span) || isStall(span);
+}
+
+export function modelOf(call: Span): string {
+  return textIn(call, ATTR.requestModel) ?? textIn(call, ATTR.responseModel) ?? '(unknown)';
+}
+
+/** Where a span stands: under which entry, and under which of that entry's asks. */
+interface Place {
+  readonly root?: Span;
+  readonly ask?: Span;
+}
+
+export function entriesOf(reported: readonly Span[]): Entry[] {
+  const membersByRoot = new Map<Span, Span[]>();
+  const callsByAsk = new Map<Span, Span[]>();
+  walkTree<Place>(withHangingCalls(reported), {}, (span, above) => {
+    const place = placeOf(span, above);
+    const { root, ask } = place;
+    if (span === ask) callsByAsk.set(ask, []);
+    if (ask && isCall(span)) callsByAsk.get(ask)!.push(span);
+    if (span === root) membersByRoot.set(root, [root]);
+    else if (root && (isLlmSpan(span) || isTool(span) || isWorkflow(span))) membersByRoot.get(root)!.push(span);
+    return place;
+  });
+  return [...membersByRoot].flatMap(([root, unsorted]) => {
+    const members = unsorted.toSorted(byStart);
+    const asks = members.filter((span) => callsByAsk.has(span));
+    if (asks.length === 0) return [];
+    return {
+      root,
+      members,
+      calls: members.filter(isCall),
+      asks,
+      mainAsk: asks.reduce((longest, ask) => (durationOf(ask) > durationOf(longest) ? ask : longest)),
+      durationMs: Math.max(...members.map(({ endedAt }) => endedAt)) - root.startedAt,
+      callsOf: (ask) => callsByAsk.get(ask) ?? [],
+    };
+  });
+}
+
+/** Visits parents before their children, and siblings by their start. `visit` gives what the children inherit. */
+export function walkTree<Inherited>(
+  spans: readonly Span[],
+  top: Inherited,
+  visit: (span: Span, inherited: Inherited) => Inherited,
+): void {
+  const children = new Map<string, Span[]>(spans.map(({ id }) => [id, []]));
+  const tops: Span[] = [];
+  for (const span of spans.toSorted(byStart)) (children.get(span.parentId) ?? tops).push(span);
+  const pending = tops.map((span) => ({ span, inherited: top })).toReversed();
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const inherited = visit(next.span, next.inherited);
+    for (const span of children.get(next.span.id)!.toReversed()) pending.push({ span, inherited });
+  }
+}
+
+/** A stall is exported while its call is still open, so that call gets a stand-in. */
+export function withHangingCalls(spans: readonly Span[]): Span[] {
+  const byId = new Map(spans.map((span) => [span.id, span]));
+  for (const stall of spans.filter(isStall).toSorted(byStart)) {
+    const call = byId.get(stall.parentId);
+    if (!stall.parentId || (call && !call.isHanging)) continue;
+    const { startedAt } = call ?? stall;
+    byId.set(stall.parentId, {
+      ...stall,
+      id: stall.parentId,
+      parentId: '',
+      name: 'open call',
+      startedAt,
+      isHanging: true,
+    });
+  }
+  return [...byId.values()];
+}
+
+function placeOf(span: Span, { root, ask }: Place): Place {
+  // Next.js puts a SERVER span of its own under the one that has the delivery.
+  const isInner = root && ATTR.deliveryOutcome in root.attributes && !ask && !(ATTR.deliveryOutcome in span.attributes);
+  if (isRequest(span) && !(isInner && root.service === span.service)) return { root: span };
+  if (isAsk(span)) return { root: root ?? span, ask: ask ?? span };
+  return { root: root ?? (isWorkflow(span) ? span : undefined), ask };
+}
+
+function byStart(a: Span, b: Span): number {
+  return a.startedAt - b.startedAt;
+}

@@ -1,0 +1,70 @@
+// An entry → its line in the list.
+import type { Termination } from '../../../core/ending.ts';
+import { ATTR } from '../../../semconv/names.ts';
+import { gapColumns } from '../../report/format.ts';
+import type { CallSummary, Row } from '../api.ts';
+import { numberIn, textIn, type Span } from '../span.ts';
+import { isRequest, modelOf, type Entry } from './entries.ts';
+import { explain } from './explain.ts';
+
+export function rowOf(entry: Entry): Row {
+  const { root, calls, asks, mainAsk } = entry;
+  const task = textIn(mainAsk, ATTR.taskType);
+  const servedBy = entry.callsOf(mainAsk).at(-1);
+  const lastAsk = asks.reduce((last, ask) => (ask.endedAt >= last.endedAt ? ask : last));
+  const { ending, termination } = endingOf(root, lastAsk);
+  // An operation whose calls are not here still has their sum.
+  const counted = calls.length > 0 ? calls : asks;
+  return {
+    path: `/traces/${root.traceId}/${root.id}`,
+    startedAt: root.startedAt,
+    title: (isRequest(root) ? undefined : task) ?? root.name,
+    task: isRequest(root) ? task : undefined,
+    model: servedBy && modelOf(servedBy),
+    calls: calls.map(summarize),
+    ttftMs: numberIn(mainAsk, ATTR.ttftMs),
+    durationMs: root.isHanging ? undefined : entry.durationMs,
+    inputTokens: sumOf(counted, ATTR.inputTokens),
+    outputTokens: sumOf(counted, ATTR.outputTokens),
+    ending,
+    termination,
+    ...explain(entry, ending, lastAsk),
+    gapsMs: gapsOf(mainAsk),
+    gapP99Ms: numberIn(mainAsk, ATTR.gapP99Ms),
+  };
+}
+
+function endingOf(root: Span, ask: Span): Pick<Row, 'ending' | 'termination'> {
+  if (ask.isHanging) return { ending: 'hanging', termination: 'hanging' };
+  const termination = terminationOf(ask);
+  if (root.attributes[ATTR.deliveryOutcome] === 'client_left' && termination !== 'error')
+    return { ending: 'client_left', termination: 'aborted' };
+  // A call that is not streamed has no reason on its span.
+  const plain = { complete: 'finished', aborted: 'cancelled', error: 'failed' }[termination];
+  return { ending: textIn(ask, ATTR.endReason) ?? plain, termination };
+}
+
+function terminationOf({ hasFailed, attributes }: Span): Termination {
+  if (!hasFailed) return 'complete';
+  return attributes[ATTR.errorType] === 'cancelled' ? 'aborted' : 'error';
+}
+
+function summarize(call: Span): CallSummary {
+  const costUsd = numberIn(call, ATTR.costAmount);
+  const ttftMs = numberIn(call, ATTR.ttftMs);
+  const wasServed = !call.hasFailed || ttftMs !== undefined;
+  return { model: modelOf(call), ttftMs, costUsd, isUnpriced: costUsd === undefined && wasServed };
+}
+
+function sumOf(spans: readonly Span[], name: string): number | undefined {
+  const known = spans.flatMap((span) => numberIn(span, name) ?? []);
+  return known.length > 0 ? known.reduce((sum, count) => sum + count) : undefined;
+}
+
+/** Chunk events do not say which chunks were output, so this goes by those with text, where there are such. */
+function gapsOf({ chunks }: Span): number[] {
+  const withText = chunks.filter(({ chars }) => chars > 0);
+  const timed = withText.length > 1 ? withText : chunks;
+  const at = (index: number): number => Math.round(timed[index + 1]!.pulledMs - timed[index]!.pulledMs);
+  return gapColumns({ count: Math.max(0, timed.length - 1), at });
+}

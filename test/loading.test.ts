@@ -169,7 +169,8 @@ describe("beside an app's own SDK", () => {
       ),
     ).toEqual([[8], [], [8]]);
     const [{ events, attributes }] = run.operations;
-    expect([events.length, attributes['gen_ai.stream.chunk_events_dropped']]).toEqual([128, 74]);
+    const blocks = events.filter(({ name }) => name === 'gen_ai.stream.blocks');
+    expect([events.length, attributes['gen_ai.stream.chunk_events_dropped']]).toEqual([128, 74 + blocks.length]);
     expect(events.slice(-2).map(({ name }) => name)).toEqual(['exception', 'gen_ai.fallback']);
     expect(run.stderr).toMatch(/^streamscope: [^\n]*OTEL_SPAN_EVENT_COUNT_LIMIT[^\n]*\n$/);
   });

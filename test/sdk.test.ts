@@ -114,7 +114,7 @@ test('a bad variable gives one warning and the safe default, and the same mistak
     expect.stringContaining('"content": the choices are none, redacted, full'),
     expect.stringContaining('unknown option "contents"'),
   ]);
-  expect(run.calls[0].events).toHaveLength(8);
+  expect(run.calls[0].events.filter(({ name }) => name === 'gen_ai.stream.chunk')).toHaveLength(8);
   expect(JSON.stringify(run.exports)).not.toContain(CANARY);
 });
 

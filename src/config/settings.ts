@@ -19,6 +19,11 @@ export const DEFAULTS: Values = {
   propagateTo: [],
 };
 
+/** Whether spans get chunk events, and the series that go with them. */
+export function emitsChunkEvents({ policy, emitStreamChunkEvents }: Settings): boolean {
+  return policy.stream_chunk_capture === 'full' && emitStreamChunkEvents;
+}
+
 export function readVariables(): Partial<OptionValues> {
   const { values, mistakes } = readEnvironment(process.env);
   for (const mistake of mistakes) warnOnce(mistake);

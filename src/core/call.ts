@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { CapturedMessages } from '../capture/messages.ts';
+import { emitsChunkEvents } from '../config/settings.ts';
 import type { Arrival } from '../meter/arrival-meter.ts';
+import { Series } from '../meter/series.ts';
 import type { Cost } from '../pricing/cost.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
@@ -81,6 +83,8 @@ export class Call extends Work {
   parameters = NO_PARAMETERS;
   messages?: CapturedMessages;
   cost?: Cost;
+  /** The characters of each frame that the socket read for an attempt, whose adapter makes other chunks of them. */
+  arrivals?: Series;
   /** True if an adapter's work turned out to be calls that are counted elsewhere. */
   isDelegated = false;
   /** True if the request is known better than when the span was started. */
@@ -245,6 +249,7 @@ export class Call extends Work {
   arrived(by: SocketWitness, chunk: unknown, arrival: Arrival): void {
     if (!this.isReadBy(by)) return;
     this.response.addArrived(chunk, arrival);
+    this.arrivals?.add(arrival.at, this.response.reading.text.length);
     this.chunkCame();
   }
 
@@ -355,6 +360,7 @@ export class Call extends Work {
     }
     this.response = new ResponseRecord(request, policy, at, by.loopDelayAtStartMs);
     this.response.reading.expect(this.parameters.choiceCount, this.messages?.transcript, request.model);
+    this.arrivals = this.attempt && request.streamed && emitsChunkEvents(this.settings) ? new Series() : undefined;
     this.relay = by.layer === 'socket' ? this.attempt : undefined;
     if (by.layer !== 'socket' || this.attempt?.plan.isOutsideContext) expectRequest(this);
     if (this.isProvisional) return;

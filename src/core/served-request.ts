@@ -1,5 +1,7 @@
 import type { Context, Span } from '@opentelemetry/api';
+import { emitsChunkEvents } from '../config/settings.ts';
 import { deliveryFigures, TextLedger, type DeliveryFigures } from '../meter/delivery-meter.ts';
+import { Series } from '../meter/series.ts';
 import { between, now } from '../support/clock.ts';
 import { withServed } from './context.ts';
 import { CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
@@ -68,6 +70,8 @@ export class ServedRequest extends Work {
   thrown: Failure | undefined;
   /** Present once the response has closed, if the request streamed from an LLM. */
   delivery: Delivery | undefined;
+  /** The bytes of each write. Present from the first stream with chunk events, which a Registry's own policy can turn on. */
+  writes: Series | undefined;
   leftAt: number | undefined;
   /** True if it came before we had started, so that no time from its start is known. */
   isSeenLate = false;
@@ -112,7 +116,7 @@ export class ServedRequest extends Work {
     this.openWorkCount++;
     if (isStream && this.leftAt !== undefined && !this.ending) this.delivery ??= LEFT_BEFORE_STREAM;
     if (!this.answer) return;
-    if (isStream) this.ledger ??= new TextLedger();
+    if (isStream) this.followStream(work);
     this.span ??= this.answer.spanAbove(work.origin.context);
     this.settleAll();
     this.ledger?.callBegan(this.isCompressorHolding);
@@ -130,15 +134,17 @@ export class ServedRequest extends Work {
     if (!answer) return;
     this.settleAll();
     this.hasBegunAmidText ||= answer.status !== undefined;
-    const account = (this.ledger ??= new TextLedger()).accountFor(call);
+    const account = (this.ledger ?? this.followStream(call)).accountFor(call);
     account.textCame(chars, arrivedAt, at - loop.delayAt(at), answer.isCongested);
   }
 
-  wrote(bytes: number): void {
+  /** For a string, `bytes` is only its length, which takes no time to find. */
+  wrote(bytes: number, chunk: string | Uint8Array): void {
     this.bytesWritten += bytes;
     if (!this.ledger || (this.bytesWritten <= MAX_PREAMBLE_BYTES && this.answer?.encoding)) return;
     const at = now();
     this.ledger.wrote(bytes, { at, freeAt: at - loop.delayAt(at) });
+    this.writes?.add(at, Buffer.byteLength(chunk));
   }
 
   responseClosed(): void {
@@ -208,6 +214,11 @@ export class ServedRequest extends Work {
   private get isCompressorHolding(): boolean {
     const encoding = this.bytesWritten <= MAX_PREAMBLE_BYTES ? this.answer?.encoding : undefined;
     return encoding !== undefined && (this.bytesWritten > 0 || encoding === 'br');
+  }
+
+  private followStream(work: Work): TextLedger {
+    if (emitsChunkEvents(work.settings)) this.writes ??= new Series();
+    return (this.ledger ??= new TextLedger());
   }
 
   private settleAll(): void {

@@ -1,5 +1,6 @@
 // What outputs get of the core: its data, read-only and without its methods.
 import type { CapturedMessages } from '../capture/messages.ts';
+import type { Series } from '../meter/series.ts';
 import type { Totals } from '../pricing/totals.ts';
 import type { Method } from '../support/methods.ts';
 import type { Reading } from '../wire/reading.ts';
@@ -12,7 +13,7 @@ import type { ScopeRun } from './scope-run.ts';
 import type { ServedRequest } from './served-request.ts';
 import type { Work } from './work.ts';
 
-type Records = Work | Attempt | ResponseRecord | Reading | Totals | CapturedMessages;
+type Records = Work | Attempt | ResponseRecord | Reading | Totals | CapturedMessages | Series;
 type ForSources = 'layer' | 'reader' | 'socket' | 'sourceContext' | 'lastReading';
 
 type View<T> = T extends Records
@@ -28,6 +29,7 @@ export type AttemptView = View<Attempt>;
 export type OperationView = View<Operation>;
 export type ScopeView = View<ScopeRun>;
 export type ServedView = View<ServedRequest>;
+export type SeriesView = View<Series>;
 /** Where the consumer gets its chunks: a direct call, or an operation. */
 export type ConsumedView = CallView | OperationView;
 

@@ -1,8 +1,10 @@
 import { trace, type Context, type Span } from '@opentelemetry/api';
 import type { Settings } from '../config/settings.ts';
+import type { Series } from '../meter/series.ts';
 import { guarded } from '../support/log.ts';
 import { servedIn } from './context.ts';
 import type { Ending } from './ending.ts';
+import { loop } from './heartbeat.ts';
 import { trackEnded } from './open-work.ts';
 import type { Origin } from './scope.ts';
 import type { ServedRequest } from './served-request.ts';
@@ -33,6 +35,11 @@ export abstract class Work {
   /** Whether its figures depend on knowing how busy the process is. */
   get needsHeartbeat(): boolean {
     return true;
+  }
+
+  /** Of work that has ended: when the process was too busy to read, and for how many milliseconds. */
+  get blocks(): Series | undefined {
+    return loop.blocksBetween(this.startedAt, this.endedAt);
   }
 
   /** Ends the work from outside. What its own evidence shows comes before the given ending. */

@@ -31,7 +31,7 @@ export interface RunningSdk {
   flush(timeoutMs: number): Promise<void>;
 }
 
-/** Room on a span for exception and fallback events, beside a full set of chunk events. */
+/** Room on a span for exception, fallback and series events, beside a full set of chunk events. */
 const OTHER_EVENTS = 128;
 const SCRIPT_METRICS_INTERVAL_MS = 5000;
 

@@ -1,9 +1,11 @@
 import type { Attributes, Span } from '@opentelemetry/api';
+import { emitsChunkEvents } from '../config/settings.ts';
 import type { ConsumedView } from '../core/views.ts';
 import { roundToMicrosecond } from '../support/clock.ts';
 import { warnOnce } from '../support/log.ts';
 import { spanTime } from './attributes.ts';
 import { ATTR, SPAN_EVENT } from './names.ts';
+import { addSeriesEvent } from './series-events.ts';
 
 export const MAX_CHUNK_EVENTS = 10_000;
 /** Partial objects repeat all that came before, so their content would grow with the square of the stream. */
@@ -25,9 +27,15 @@ export function addChunkEvent(work: ConsumedView): void {
   span.addEvent(SPAN_EVENT.chunk, attributes, spanTime(work, chunkAt));
 }
 
+/** Says when the process was blocked, which explains gaps between the chunk events. */
+export function addBlocksEvent(span: Span, work: ConsumedView): void {
+  if (work.response.source.streamed && emitsChunkEvents(work.settings))
+    addSeriesEvent(span, SPAN_EVENT.blocks, work, work.blocks);
+}
+
 /** Says how many chunk events the span lacks: those past our cap, and those past the SDK's. */
 export function countDroppedChunkEvents(span: Span, { settings, response }: ConsumedView): void {
-  if (settings.policy.stream_chunk_capture !== 'full' || !settings.emitStreamChunkEvents) return;
+  if (!emitsChunkEvents(settings)) return;
   const overCap = Math.max(0, (response.figures?.chunkCount ?? 0) - MAX_CHUNK_EVENTS);
   const bySdk = (span as { droppedEventsCount?: number }).droppedEventsCount ?? 0;
   if (overCap + bySdk > 0) span.setAttribute(ATTR.chunkEventsDropped, overCap + bySdk);

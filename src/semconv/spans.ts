@@ -14,10 +14,11 @@ import {
   spanTime,
 } from './attributes.ts';
 import { fallbackCause } from './causes.ts';
-import { addChunkEvent, countDroppedChunkEvents } from './chunk-events.ts';
+import { addBlocksEvent, addChunkEvent, countDroppedChunkEvents } from './chunk-events.ts';
 import type { Destination } from './destination.ts';
 import { endServerSpan, requestAttributes, serverSpanName } from './http-server.ts';
 import { ATTR, OPERATION_SPAN_PREFIX, SPAN_EVENT, STALL_SPAN } from './names.ts';
+import { addSeriesEvent } from './series-events.ts';
 
 export class SpanOutput implements SpanStarter {
   readonly listener: Listener = {
@@ -83,6 +84,7 @@ function endOperationSpan(operation: Ended<OperationView>): void {
   span.setAttributes({ [ATTR.conversationId]: operation.plan.conversationId });
   setResponse(span, operation, totals.usage);
   if (attempt) setPace(span, attempt.lastCall);
+  addBlocksEvent(span, operation);
   // Added last, because an SDK at its event limit drops the earliest.
   for (const each of operation.attempts) addAttemptEvents(span, each);
   if (!attempt?.ending?.failure) addException(span, operation);
@@ -115,6 +117,8 @@ function endCallSpan(call: Ended<CallView>): void {
   if (call.isRedescribed) span.updateName(callSpanName(call)).setAttributes(identityAttributes(call));
   setResponse(span, call, response.reading.usage);
   setCall(span, call);
+  if (attempt) addSeriesEvent(span, SPAN_EVENT.arrivals, call, call.arrivals);
+  else addBlocksEvent(span, call);
   for (const { at, status, errorType } of call.refusals) {
     span.addEvent(SPAN_EVENT.retry, { [ATTR.httpStatus]: status, [ATTR.errorType]: errorType }, spanTime(call, at));
   }

@@ -34,7 +34,8 @@ test.each(['stop', 'kill'])('what is sent while the back ends are down survives 
   await compose('start', 'jaeger', 'prometheus');
 
   const { operations } = await tracesOf(service, 2 * STREAMS);
-  expect(operations.map(({ events }) => events.length)).toEqual(Array(STREAMS).fill(CHUNKS));
+  const chunkEvents = operations.map(({ events }) => events.filter(({ name }) => name === 'gen_ai.stream.chunk'));
+  expect(chunkEvents.map(({ length }) => length)).toEqual(Array(STREAMS).fill(CHUNKS));
   const ended = `sum(increase(gen_ai_stream_ended_total{service_name="${service}"}[1h] anchored))`;
   await eventually(async () => expect(await valueOf(ended)).toBe(STREAMS));
 });

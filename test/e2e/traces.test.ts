@@ -90,7 +90,7 @@ describe.each([
   test('the operation tells of its fallback', () => {
     const { attributes, events } = operationOf('paced');
     expect(attributes['gen_ai.task_type']).toBe('briefing');
-    expect(events.filter(({ name }) => name !== 'gen_ai.stream.chunk')).toMatchObject([
+    expect(events.filter(({ name }) => !name.startsWith('gen_ai.stream.'))).toMatchObject([
       { name: 'exception', attributes: { 'gen_ai.provider_alias': 'down', 'http.response.status_code': 503 } },
       {
         name: 'gen_ai.fallback',
@@ -135,10 +135,12 @@ describe.each([
     const { events, attributes } = operationOf('long');
     expect(attributes['gen_ai.stream.chunk_count']).toBe(LONG);
     expect(
-      events.map((event) => [
-        event.attributes['gen_ai.stream.chunk_index'],
-        event.attributes['gen_ai.stream.chars_in_chunk'],
-      ]),
+      events
+        .filter(({ name }) => name === 'gen_ai.stream.chunk')
+        .map((event) => [
+          event.attributes['gen_ai.stream.chunk_index'],
+          event.attributes['gen_ai.stream.chars_in_chunk'],
+        ]),
     ).toEqual(scripts.long.texts.map((text, index) => [index, text.length]));
   });
 

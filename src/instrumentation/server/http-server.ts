@@ -149,7 +149,7 @@ function noteEnd(end: () => unknown, args: unknown[], response: EventEmitter): u
 function wrote({ record, answer }: Served, chunk: string | Uint8Array, size: number): void {
   if (isKeepAlive(chunk, size, record)) return;
   if (record.isDelivering) answer.lastWritten = chunk;
-  record.wrote(size);
+  record.wrote(size, chunk);
 }
 
 function isKeepAlive(chunk: unknown, size: number, record: ServedRequest): boolean {

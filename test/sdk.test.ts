@@ -175,8 +175,9 @@ describe('the terminal report', () => {
     expect(run.stderr).not.toContain(CANARY);
   });
 
-  test('is what npm start shows, for five kinds of stream', async () => {
-    const run = await runNode(() => ['examples/start.mjs']);
+  test('is what npm start shows, for eight kinds of stream', async () => {
+    const env = { STREAMSCOPE_STREAM_CHUNK_CAPTURE: 'full' };
+    const run = await runNode(() => ['examples/start.mjs'], { env });
     expect(run.exit).toBe(0);
     expect(
       run.stderr
@@ -188,9 +189,26 @@ describe('the terminal report', () => {
       '✔ fallback: finished',
       '■ cancel: signal',
       '✔ slow-consumer: finished',
+      '✔ buffered: finished',
+      '✔ blocked: finished',
+      '✔ retry: finished',
     ]);
-    expect(run.stderr).toMatch(/fallback preferred → main[^]*^gpt-4o-mini +4 +1 +0 .* 96 +92 +\$/m);
-    expect(run.operations).toHaveLength(5);
+    expect(run.stderr).toMatch(/fallback preferred → main[^]*^gpt-4o-mini +7 +1 +0 .* 168 +413 +\$/m);
+    expect(run.operations).toHaveLength(8);
+
+    // A pause of the machine rightly changes a verdict, so these are the causes, which no pause can undo.
+    const served = (task) => run.spans.find(({ name }) => name === `POST /${task}`);
+    const operation = (task) => run.operations.find(({ parentId }) => parentId === served(task).id);
+    const eventOf = ({ events }, name) => events.findLast((event) => event.name === name);
+    expect(served('healthy').attributes['gen_ai.delivery.outcome']).toBe('streamed');
+    expect(served('cancel').attributes['gen_ai.delivery.outcome']).toBe('client_left');
+    expect(run.calls.at(-1).attributes['http.request.resend_count']).toBe(2);
+    const blocks = eventOf(served('blocked'), 'gen_ai.stream.blocks').attributes['streamscope.series.sizes'];
+    expect(Math.max(...blocks)).toBeGreaterThan(1000);
+    const writes = eventOf(served('buffered'), 'gen_ai.delivery.writes');
+    expect(writes.time + writes.attributes['streamscope.series.offsets_ms'][0]).toBeGreaterThan(
+      eventOf(operation('buffered'), 'gen_ai.stream.chunk').time,
+    );
   });
 
   test('follows OPENAI_BASE_URL', async () => {
@@ -198,6 +216,6 @@ describe('the terminal report', () => {
       '-e',
       `process.env.OPENAI_BASE_URL = '${url}/v1'; import('./examples/start.mjs')`,
     ]);
-    expect([run.exit, run.requests.length]).toEqual([0, 5]);
+    expect([run.exit, run.requests.length]).toEqual([0, 7]);
   });
 });

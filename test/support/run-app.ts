@@ -29,7 +29,7 @@ function createProviderServer({ http2, tls }, serve) {
  * `collect(request, response, body)` may answer an export itself, and then returns true; `answer` may do so for any other request.
  * With `http2`, the provider speaks only that. With `tls`, it speaks either version over TLS.
  */
-async function startServers({ scripts, collect, answer, ...protocol } = {}) {
+export async function startServers({ scripts, collect, answer, ...protocol } = {}) {
   const provider = createProvider(scripts);
   const exports = [];
   async function serve(request, response) {

@@ -8,3 +8,8 @@ export function firstFrom(ascending: readonly number[], least: number): number {
   }
   return low;
 }
+
+/** The known times, ascending and without repeats. */
+export function inOrder(times: readonly (number | undefined)[]): number[] {
+  return [...new Set(times)].filter((at) => at !== undefined).toSorted((a, b) => a - b);
+}

@@ -13,7 +13,8 @@ export function decodeSpans(body: Buffer, encoding: OtlpEncoding): Span[] {
   try {
     const decoded = encoding === 'json' ? JSON.parse(new TextDecoder().decode(body)) : decodeProtobuf(body);
     return v.parse(TRACE_EXPORT, decoded, { abortEarly: true }).resourceSpans.flatMap(({ resource, scopeSpans }) => {
-      const service = resource ? textIn(resource, ATTR_SERVICE_NAME) : undefined;
+      const named = textIn(resource ?? undefined, ATTR_SERVICE_NAME);
+      const service = named?.startsWith('unknown_service') ? undefined : named;
       return scopeSpans.flatMap(({ spans }) => spans.map((span) => toSpan(span, service)));
     });
   } catch (error) {

@@ -2,6 +2,7 @@
 import { ATTR, SPAN_EVENT } from '../../../semconv/names.ts';
 import { NOTABLE_STALL_MS } from '../../report/verdict.ts';
 import type { Band, Chunk, Stretch } from '../api.ts';
+import { firstFrom } from '../sorted.ts';
 import { numberIn, textIn, type Span } from '../span.ts';
 import { isStall, isTool, type Entry } from './entries.ts';
 import { coveredMs, merged, seriesOf, stretchOf } from './stretches.ts';
@@ -55,13 +56,20 @@ export function setUpBands(spans: readonly Span[], root: Span): Band[] {
   });
 }
 
-/** A stall span ends when the stall was noticed, so it is drawn on to the next arrival. */
+/** The stalls that spans report, and the gaps between arrivals that a call's `max_stall_ms` bears out. */
 function stallsOf({ root, members, calls }: Entry, arrivals: readonly number[], blocks: readonly Stretch[]): Stretch[] {
   const silences = arrivals.flatMap((from, index) => {
     const to = arrivals[index + 1] ?? Infinity;
     return to - from >= NOTABLE_STALL_MS ? { from, to } : [];
   });
-  const reported = members.filter(isStall).map((span) => stretchOf(span, root));
+  // A stall's span ends when it was noticed, so it is drawn on to its call's next arrival.
+  const reported = members.filter(isStall).map((span) => {
+    const { from, to } = stretchOf(span, root);
+    const callEnd = stretchOf(calls.find(({ id }) => id === span.parentId) ?? span, root).to;
+    const next =
+      arrivals.length > 0 ? Math.min(arrivals[firstFrom(arrivals, from + SAME_STALL_MS)] ?? Infinity, callEnd) : to;
+    return { from, to: Math.max(to, next) };
+  });
   const proven = calls.flatMap((call) => {
     const maxStallMs = numberIn(call, ATTR.maxStallMs) ?? 0;
     if (maxStallMs < NOTABLE_STALL_MS) return [];

@@ -1,6 +1,6 @@
 // Follows each chunk through the three lanes.
 import { ATTR, SPAN_EVENT } from '../../../semconv/names.ts';
-import { firstFrom } from '../sorted.ts';
+import { firstFrom, inOrder } from '../sorted.ts';
 import type { Chunk, Lane } from '../api.ts';
 import { numberIn, type Span } from '../span.ts';
 import type { Entry } from './entries.ts';
@@ -16,8 +16,6 @@ export function followChunks(entry: Entry): { chunks: Chunk[]; ticks: Record<Lan
     .flatMap((span) => chunksOf(span, entry))
     .map((chunk) => ({ ...chunk, written: writeAfter(chunk, writes, root) }));
   const frames = calls.flatMap((call) => seriesOf(call, SPAN_EVENT.arrivals, root)).map(({ at }) => at);
-  const inOrder = (times: (number | undefined)[]): number[] =>
-    [...new Set(times)].filter((at) => at !== undefined).toSorted((a, b) => a - b);
   const arrived = inOrder([...frames, ...chunks.map((chunk) => chunk.arrived)]);
   return { chunks, ticks: { arrived, read: inOrder(chunks.map(({ read }) => read)), written: inOrder(writes) } };
 }

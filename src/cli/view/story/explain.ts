@@ -5,20 +5,19 @@ import { bufferedVerdict, isBottleneck, streamVerdict, type Verdict } from '../.
 import type { Blame, Stretch } from '../api.ts';
 import { durationOf, numberIn, textIn, type Span } from '../span.ts';
 import { setUpBands } from './bands.ts';
+import { explainEnding } from './endings.ts';
 import { isStall, isTool, type Entry } from './entries.ts';
 import { coveredMs, stretchOf } from './stretches.ts';
 
 type Explanation = Verdict & { readonly blame: Blame | undefined };
 
-/** A provider that goes on for less than this after the user has left was stopped in time. */
-const MIN_UNREAD_MS = 100;
 /** The largest of the five shares is at least this much of a stream's time. */
 const LEAST_BOTTLENECK_SHARE = 0.2;
 
 export function explain(entry: Entry, ending: string, lastAsk: Span): Explanation {
   if (lastAsk.isHanging) return explainHanging(entry);
   const time = explainTime(entry);
-  const bad = explainEnding(entry, ending, lastAsk);
+  const bad = explainEnding(entry.root, ending, lastAsk);
   return bad
     ? { blame: time.blame, cause: `${bad.cause}, and ${time.cause}`, advice: bad.advice ?? time.advice }
     : time;
@@ -28,7 +27,7 @@ function explainHanging({ members }: Entry): Explanation {
   const silence = milliseconds(durationOf(members.findLast(isStall)!));
   return {
     blame: 'provider',
-    cause: `the model has been silent for ${silence} or more, and the call has not ended`,
+    cause: `the model has been silent for ${silence} or more, and no end has been reported`,
     advice: 'give the call a timeout, so that it can be tried again',
   };
 }
@@ -64,46 +63,4 @@ function explainTime(entry: Entry): Explanation {
   const maxStallMs = Math.max(0, ...calls.map((call) => numberIn(call, ATTR.maxStallMs) ?? 0));
   const localDelayMs = numberIn(mainAsk, ATTR.localDelayMs);
   return { blame, ...streamVerdict(blame, { connectMs, retryMs, localDelayMs, maxStallMs }) };
-}
-
-function explainEnding({ root }: Entry, ending: string, ask: Span): { cause: string; advice?: string } | undefined {
-  const after = `after ${milliseconds(durationOf(ask))}`;
-  const status = numberIn(ask, ATTR.httpStatus);
-  const error = describeError(ask);
-  switch (ending) {
-    case 'client_left': {
-      const left = `the user left after ${milliseconds(durationOf(root))}`;
-      const unreadMs = numberIn(root, ATTR.deliveryUnreadMs) ?? 0;
-      if (unreadMs < MIN_UNREAD_MS) return { cause: left };
-      const cause = `${left} while the provider went on for ${milliseconds(unreadMs)} more`;
-      return { cause, advice: 'abort the call when the response closes' };
-    }
-    case 'consumer_closed':
-    case 'signal':
-    case 'cancelled':
-      return { cause: `the app stopped the call ${after}` };
-    case 'shutdown':
-      return { cause: `the process ended ${after}`, advice: 'let open streams finish before it exits' };
-    case 'abandoned':
-      return { cause: `the app dropped the stream ${after}`, advice: 'read each stream to its end, or abort it' };
-    case 'truncated':
-      return { cause: `the answer was cut short ${after}`, advice: 'treat it as incomplete, and ask again' };
-    case 'transport_error':
-      return {
-        cause: `the connection failed ${after} (${error})`,
-        advice: "check the network and the client's timeout",
-      };
-    case 'provider_error':
-    case 'failed': {
-      const isOwnMistake = status !== undefined && status < 500 && status !== 408 && status !== 429;
-      const advice = isOwnMistake ? 'check the request and its key' : 'try it again, or fall back to another provider';
-      return { cause: `the call failed ${after} (${error})`, advice };
-    }
-    default:
-      return undefined;
-  }
-}
-
-export function describeError({ attributes }: Span): string {
-  return [attributes[ATTR.errorType], attributes[ATTR.httpStatus]].filter(Boolean).join(' ') || 'error';
 }

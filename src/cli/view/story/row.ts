@@ -1,9 +1,9 @@
 // An entry → its line in the list.
-import type { Termination } from '../../../core/ending.ts';
 import { ATTR } from '../../../semconv/names.ts';
 import { gapColumns } from '../../report/format.ts';
 import type { CallSummary, Row } from '../api.ts';
 import { numberIn, textIn, type Span } from '../span.ts';
+import { endingOf } from './endings.ts';
 import { isRequest, modelOf, type Entry } from './entries.ts';
 import { explain } from './explain.ts';
 
@@ -32,21 +32,6 @@ export function rowOf(entry: Entry): Row {
     gapsMs: gapsOf(mainAsk),
     gapP99Ms: numberIn(mainAsk, ATTR.gapP99Ms),
   };
-}
-
-function endingOf(root: Span, ask: Span): Pick<Row, 'ending' | 'termination'> {
-  if (ask.isHanging) return { ending: 'hanging', termination: 'hanging' };
-  const termination = terminationOf(ask);
-  if (root.attributes[ATTR.deliveryOutcome] === 'client_left' && termination !== 'error')
-    return { ending: 'client_left', termination: 'aborted' };
-  // A call that is not streamed has no reason on its span.
-  const plain = { complete: 'finished', aborted: 'cancelled', error: 'failed' }[termination];
-  return { ending: textIn(ask, ATTR.endReason) ?? plain, termination };
-}
-
-function terminationOf({ hasFailed, attributes }: Span): Termination {
-  if (!hasFailed) return 'complete';
-  return attributes[ATTR.errorType] === 'cancelled' ? 'aborted' : 'error';
 }
 
 function summarize(call: Span): CallSummary {

@@ -1,20 +1,21 @@
 // An entry → what is drawn on its time axis.
 import { ATTR } from '../../../semconv/names.ts';
-import { milliseconds } from '../../report/format.ts';
+import { MARKS, milliseconds } from '../../report/format.ts';
 import { LANES, type Bar, type Lane, type Timeline } from '../api.ts';
-import { firstFrom } from '../sorted.ts';
+import { firstFrom, inOrder } from '../sorted.ts';
 import { durationOf, numberIn, type Span } from '../span.ts';
 import { bandsOf } from './bands.ts';
 import { followChunks, isSocketOnly } from './chunks.ts';
 import { isRequest, modelOf, type Entry } from './entries.ts';
-import { describeError } from './explain.ts';
-import { stretchOf } from './stretches.ts';
+import { describeError, terminationOf } from './endings.ts';
+import { onAxis, stretchOf } from './stretches.ts';
 
 export function timelineOf(entry: Entry): Timeline {
   const { root, calls, asks, durationMs } = entry;
   const { chunks, ticks } = followChunks(entry);
+  const textArrivals = inOrder(chunks.map(({ chars, arrived }) => (chars > 0 ? arrived : undefined)));
   const bars = [
-    ...calls.flatMap((call) => providerBars(call, root, ticks.arrived)),
+    ...calls.flatMap((call) => providerBars(call, root, ticks.arrived, textArrivals)),
     ...asks.flatMap((ask) => readBar(ask, root)),
     ...(ticks.written.length === 0 ? writtenBar(root) : []),
   ];
@@ -28,28 +29,25 @@ export function timelineOf(entry: Entry): Timeline {
     bands: bandsOf(entry, chunks, ticks.arrived),
     failures: calls
       .filter(({ hasFailed }) => hasFailed)
-      .map((call) => ({ at: stretchOf(call, root).to, label: describeError(call) })),
+      .map((call) => ({ at: stretchOf(call, root).to, label: `${describeError(call)} ${MARKS[terminationOf(call)]}` })),
   };
 }
 
-/** The wait for the last try's response, and the response itself where its arrivals are not known. */
-function providerBars(call: Span, root: Span, arrivals: readonly number[]): Bar[] {
+/** The last try's wait for its first output, and the rest of the response where no arrival is known. */
+function providerBars(call: Span, root: Span, arrivals: readonly number[], textArrivals: readonly number[]): Bar[] {
   if (call.isHanging) return [];
   const sentMs = (numberIn(call, ATTR.retryMs) ?? 0) + (numberIn(call, ATTR.connectMs) ?? 0);
   const { from, to } = stretchOf(call, root, sentMs);
-  const headersAt = stretchOf(call, root, numberIn(call, ATTR.headersMs) ?? durationOf(call)).from;
-  const arrival = arrivals[firstFrom(arrivals, headersAt)] ?? Infinity;
-  const wait: Bar = {
-    lane: 'arrived',
-    from,
-    to: arrival <= to ? arrival : headersAt,
-    isWait: true,
-    label: `waiting for ${modelOf(call)}`,
-  };
-  if (arrival <= to || headersAt >= to) return [wait];
+  const hasArrivals = (arrivals[firstFrom(arrivals, from)] ?? Infinity) <= to;
+  // A late reader's TTFT is not the provider's, so an earlier arrival of text, or else the headers, come first.
+  const isTrusted = hasArrivals || call.attributes[ATTR.bottleneck] === 'provider';
+  const outputMs = numberIn(call, isTrusted ? ATTR.ttftMs : ATTR.headersMs) ?? durationOf(call);
+  const outputAt = Math.min(onAxis(call, outputMs, root), textArrivals[firstFrom(textArrivals, from)] ?? Infinity);
+  const wait: Bar = { lane: 'arrived', from, to: outputAt, isWait: true, label: `waiting for ${modelOf(call)}` };
+  if (hasArrivals || !(ATTR.ttftMs in call.attributes)) return [wait];
   const stallMs = numberIn(call, ATTR.maxStallMs);
-  const label = `response open${stallMs === undefined ? '' : `, longest silence ${milliseconds(stallMs)}`}`;
-  return [wait, { lane: 'arrived', from: headersAt, to, isWait: false, label }];
+  const label = `streaming${stallMs === undefined ? '' : `, longest silence ${milliseconds(stallMs)}`}`;
+  return [wait, { lane: 'arrived', from: outputAt, to, isWait: false, label }];
 }
 
 function readBar(ask: Span, root: Span): Bar[] {

@@ -57,7 +57,11 @@ export function Models({ calls }: { calls: readonly CallSummary[] }): JSX.Elemen
           ))}
         </tbody>
       </table>
-      {all.length > MAX_MODELS && <p class="note">{all.length - MAX_MODELS} more models. Filter by one to see it.</p>}
+      {all.length > MAX_MODELS && (
+        <p class="note">
+          These are the {MAX_MODELS} most used of {all.length} models. Filter by another to see it.
+        </p>
+      )}
     </section>
   );
 }

@@ -14,7 +14,7 @@ import {
 import { firstFrom } from '../../sorted.ts';
 import { LABEL_HEIGHT, LABEL_ROWS, LANE_HEIGHT, LANE_TOPS, LANES_BOTTOM } from './layout.ts';
 
-/** Where a band lies, and the slant of its hatching, so that each kind can be told without its colour. */
+/** Where a band lies, and the slants of its hatching (0 is level), so that each kind can be told without its colour. */
 const BAND_STYLES: Readonly<Record<BandKind, { lanes: readonly [Lane, Lane]; slants: readonly number[] }>> = {
   connect: { lanes: ['arrived', 'arrived'], slants: [0] },
   retry: { lanes: ['arrived', 'arrived'], slants: [-1] },
@@ -27,6 +27,8 @@ const BAND_STYLES: Readonly<Record<BandKind, { lanes: readonly [Lane, Lane]; sla
 };
 const HATCH_PX = 9;
 const MIN_LINK_SPACING_PX = 4;
+/** So few are drawn thicker, lest a response that left in one write look like none. */
+const FEW_TICKS = 4;
 const TEXT_PADDING_PX = 6;
 
 export class Painter {
@@ -51,7 +53,7 @@ export class Painter {
   }
 
   paint({ ctx: context, bbox, scales: { x } }: uPlot, chosen: Chunk | undefined): void {
-    const { bands, bars, chunks, failures } = this.timeline;
+    const { bands, bars, chunks, ticks, failures } = this.timeline;
     this.context = context;
     this.width = bbox.width / uPlot.pxRatio;
     this.shown = { from: x!.min!, to: x!.max! };
@@ -66,9 +68,10 @@ export class Painter {
     for (const bar of bars) if (this.isShown(bar)) this.paintBar(bar, shownBands);
     for (const band of shownBands) this.paintBand(band);
     this.stroke('muted', 0.55, 1, () => this.traceLinks(chunks));
-    for (const lane of LANES) this.stroke(lane, 1, 1.5, () => this.traceTicks(lane));
+    for (const lane of LANES)
+      this.stroke(lane, 1, ticks[lane].length > FEW_TICKS ? 1.5 : 4, () => this.traceTicks(lane));
     context.font = this.fontOf('600');
-    for (const { at } of failures) this.write('✖', 'bad', this.xOf(at) - 5, LANE_TOPS.arrived + LANE_HEIGHT + 10);
+    for (const { at, label } of failures) if (this.isInView(at)) this.paintFailure(at, label);
     this.paintLabels(shownBands);
     if (chosen) this.stroke('text', 1, 2, () => this.traceChunk(chosen));
     context.restore();
@@ -107,10 +110,21 @@ export class Painter {
     this.context.save();
     this.clip(left, top, width, height);
     this.stroke(band.kind, slants.length > 1 ? 0.35 : 0.6, 1, () => {
-      for (const slant of slants)
-        for (let x = left - height; x < right + height; x += HATCH_PX) this.line(x, bottom, x + slant * height, top);
+      for (const slant of slants) {
+        if (slant === 0) for (let y = top + HATCH_PX / 2; y < bottom; y += HATCH_PX) this.line(left, y, right, y);
+        else
+          for (let x = left - height; x < right + height; x += HATCH_PX) this.line(x, bottom, x + slant * height, top);
+      }
     });
     this.context.restore();
+  }
+
+  private paintFailure(at: number, label: string): void {
+    const { width } = this.context.measureText(label);
+    const left = Math.max(0, this.xOf(at) - width + TEXT_PADDING_PX);
+    const top = LANE_TOPS.arrived + LANE_HEIGHT + 3;
+    this.fill('card', 0.9, left - 3, top, width + 6, 16);
+    this.write(label, 'bad', left, top + 9);
   }
 
   /** The longest bands get their labels first. One that finds no room is still in the legend. */

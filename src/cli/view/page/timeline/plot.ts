@@ -38,7 +38,7 @@ export class Plot {
     });
     const options: uPlot.Options = {
       ...size(),
-      padding: [0, 16, 0, 8],
+      padding: [0, 24, 0, 8],
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: true, y: false, dist: 4 } },
       scales: { x: { time: false, min: this.shown.from, max: this.shown.to }, y: { range: [0, 1] } },

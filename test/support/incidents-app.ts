@@ -5,7 +5,7 @@ const paced = { texts: words(30), firstMs: 150, gapMs: 15 };
 export const INCIDENT_SCRIPTS = {
   direct: paced,
   raw: paced,
-  leave: { ...paced, gapMs: 40 },
+  leave: { ...paced, gated: true },
   agent: [{ tool: true, texts: [], firstMs: 150 }, paced],
   hang: { ...paced, gated: true },
   reset: { ...paced, fault: 'reset' },
@@ -27,7 +27,7 @@ export async function incidentsApp({ load, require, connect, sleep, release }) {
     raw: async () => (await openai.stream('raw').asResponse()).body,
     whole: async () => [JSON.stringify(await openai.whole('whole'))],
   };
-  const routes = express();
+  const routes = express().use('/leave', (_, response, next) => (response.on('close', () => release('leave')), next()));
   for (const name of ['direct', 'raw', 'leave', 'agent', 'hang', 'reset', 'refuse', 'markup', 'long', 'whole'])
     routes.post(`/${name}`, (_, response) =>
       Promise.resolve(answers[name]?.() ?? textsOf(name))

@@ -18,10 +18,10 @@ export async function until(find) {
   }
 }
 
-/** `launch` is what `node` is given. It must print the viewer's address. */
-export async function startViewer(command = [], { env, cwd = ROOT, launch } = {}) {
+/** `launch` is what `program` is given. It must print the viewer's address. */
+export async function startViewer(command = [], { env, cwd = ROOT, launch, program = process.execPath } = {}) {
   const args = launch ?? [CLI, 'view', '--port', '0', ...(command.length > 0 ? ['--', ...command] : [])];
-  const child = spawn(process.execPath, args, { cwd, env: { PATH: process.env.PATH, ...env } });
+  const child = spawn(program, args, { cwd, env: { PATH: process.env.PATH, ...env } });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (data) => (output[name] += data));
   let hasClosed = false;
@@ -32,7 +32,7 @@ export async function startViewer(command = [], { env, cwd = ROOT, launch } = {}
       if (!match && hasClosed) throw new Error(`the viewer ended without saying ${pattern}:\n${output.stderr}`);
       return match;
     });
-  const [, url] = await said(/the page is at (\S+)\n/);
+  const [, url] = await said(/the page is at (\S+)\s/);
 
   // Not `fetch`, which will not send a Host of our choosing.
   async function ask(path, { body, ...options } = {}) {

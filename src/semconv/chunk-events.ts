@@ -29,8 +29,7 @@ export function addChunkEvent(work: ConsumedView): void {
 
 /** Says when the process was blocked, which explains gaps between the chunk events. */
 export function addBlocksEvent(span: Span, work: ConsumedView): void {
-  if (work.response.source.streamed && emitsChunkEvents(work.settings))
-    addSeriesEvent(span, SPAN_EVENT.blocks, work, work.blocks);
+  if (emitsChunkEvents(work.settings)) addSeriesEvent(span, SPAN_EVENT.blocks, work, work.blocks);
 }
 
 /** Says how many chunk events the span lacks: those past our cap, and those past the SDK's. */

@@ -114,7 +114,7 @@ describe('with chunk events and content', () => {
       .getByRole('row', { name: /hang .*hanging/ })
       .getByRole('link')
       .click();
-    await page.getByText(/The model has been silent for/).waitFor();
+    await page.getByText(/The model was silent for/).waitFor();
     tell('release');
     await page.getByRole('heading', { name: /POST \/hang.*finished/ }).waitFor();
     expect(await page.locator('.legend').innerText()).toContain('provider stalled');

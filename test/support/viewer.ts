@@ -10,7 +10,7 @@ import { ROOT } from './run-app.ts';
 export const CLI = join(ROOT, 'dist/cli.js');
 const EPOCH_MS = 1_800_000_000_000;
 
-export async function until(find) {
+async function until(find) {
   for (;;) {
     const found = await find();
     if (found) return found;

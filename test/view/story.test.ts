@@ -104,9 +104,59 @@ test.each([
     /waited up to 880 ms.*flush/,
   ],
   ['a slow tool', [request(1000), operation('consumer'), tool(200, 650)], 'tools', /tools took 450 ms/],
+  [
+    'work between calls',
+    [request(4000), stream({}, { to: 500 }), stream({}, { id: 3, from: 3500, to: 4000 })],
+    'app',
+    /3000 ms outside LLM calls/,
+  ],
+  [
+    'a call after the response',
+    [request(1000), stream(), stream({}, { id: 3, from: 4000, to: 4100 })],
+    'provider',
+    /the model/,
+  ],
+  [
+    'several slow reads and one longer wait',
+    [
+      request(1600),
+      stream({}, { to: 600 }),
+      ...[3, 4].map((id) => stream({ bottleneck: 'consumer' }, { id, from: id * 500 - 900, to: id * 500 - 400 })),
+    ],
+    'consumer',
+    /own code/,
+  ],
+  [
+    'a call that was made again',
+    [request(1300), callSpan({ id: 3, parent: 1, to: 10, ...failed(429) }), stream({}, { from: 1000, to: 1300 })],
+    'retries',
+    /^failed tries took 1000 ms;/,
+  ],
+  [
+    'a helper that failed',
+    [request(1000), stream(), callSpan({ id: 3, parent: 1, ...failed(400) })],
+    'provider',
+    /another call failed \(APIError 400\)/,
+  ],
+  [
+    'a whole response in a blocked process',
+    [request(1000), callSpan({ id: 2, parent: 1, to: 1000, events: [series('gen_ai.stream.blocks', [50], [900])] })],
+    'event_loop',
+    /900 ms/,
+  ],
   ['a quick tool', [request(1000), operation('provider'), tool(200, 300)], 'provider', /the model/],
-  ['work before the call', [request(4000), stream({}, { from: 3000, to: 4000 })], 'app', /3000 ms outside LLM calls/],
-  ['a whole response', [request(1000), callSpan({ id: 2, parent: 1, to: 1000 })], undefined, /took 1000 ms.*stream it/],
+  [
+    'work before the call',
+    [request(4000), stream({}, { from: 3000, to: 4000 })],
+    'app',
+    /3000 ms passed before the first LLM call/,
+  ],
+  [
+    'a whole response',
+    [request(1000), callSpan({ id: 2, parent: 1, to: 1000 })],
+    undefined,
+    /1000 ms went to waiting for a whole.*stream it/,
+  ],
   [
     'a bad request',
     [request(1000), stream({ end_reason: 'provider_error' }, failed(401))],
@@ -134,6 +184,16 @@ describe('a row', () => {
     storeOf([request(5001)], store);
     expect(rowsIn(store)).toMatchObject([{ path: pathOf(1, 1), title: 'POST /chat' }]);
     expect(store.detail(traceIdOf(1), spanIdOf(2)).row.title).toBe('POST /chat');
+  });
+
+  test('has the model and the ending of the call whose text was written', () => {
+    const answer = stream(
+      { time_to_first_text_ms: 100, end_reason: 'transport_error' },
+      { to: 200, model: 'answer', failed: true },
+    );
+    const helper = stream({ time_to_first_text_ms: 10, end_reason: 'finished' }, { id: 3, model: 'helper' });
+    const { row } = detailOf([request(1000, { ttft_ms: 101, max_delay_ms: 1 }), answer, helper]);
+    expect(row).toMatchObject({ model: 'answer', ending: 'transport_error' });
   });
 
   test('counts each call once, though its operation has the sum and the export came twice', () => {
@@ -199,6 +259,15 @@ describe('the lanes', () => {
     expect(arrivalsOf(partialObjects)).toEqual([undefined, undefined]);
   });
 
+  test("join no chunk to a write where a library's reading ahead hides the app's backlog", () => {
+    const served = (writes) =>
+      request(1000, { ttft_ms: 11, max_delay_ms: 500 }, [series('gen_ai.delivery.writes', writes)]);
+    const library = operation('provider', { events: [chunk(10), chunk(20)] });
+    const writtenOf = (writes) => timesOf([served(writes), library]).map((times) => times[2]);
+    expect(writtenOf([11, 21, 22])).toEqual([11, 21]);
+    expect(writtenOf([11, 100, 200, 300, 400, 500, 600, 700])).toEqual([undefined, undefined]);
+  });
+
   test('show no reading where only the socket saw the call', () => {
     const { ticks, blanks } = detailOf([
       callSpan({ stream: { ttft_ms: 5, chunk_count: 1 }, events: [chunk(5, 5)] }),
@@ -247,6 +316,18 @@ describe('the shading', () => {
     expect(bandsOf([request(1000), stream(figures, { events: [...arriving(100, 200, 900, 950), ...more] })])).toEqual(
       expected,
     );
+  });
+
+  test("has each of a call's own stalls, while another call streams", () => {
+    const helper = stream(
+      {},
+      { id: 3, to: 2000, events: arriving(...Array.from({ length: 19 }, (_, index) => index * 100)) },
+    );
+    const answer = stream({ max_stall_ms: 900 }, { to: 2000, events: arriving(99, 999, 1899) });
+    expect(bandsOf([request(2000), answer, helper])).toEqual([
+      ['stall', 99, 999],
+      ['stall', 999, 1899],
+    ]);
   });
 
   test('of a reported stall goes on to the next arrival', () => {

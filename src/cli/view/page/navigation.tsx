@@ -17,7 +17,7 @@ export function lastListHref(): string {
   return listHref;
 }
 
-export function navigate(href: string): void {
+function navigate(href: string): void {
   history.pushState(null, '', href);
   dispatchEvent(new Event('popstate'));
   scrollTo(0, 0);

@@ -1,28 +1,21 @@
 // The stretches that the timeline shades.
 import { ATTR, SPAN_EVENT } from '../../../semconv/names.ts';
-import { NOTABLE_STALL_MS } from '../../report/verdict.ts';
 import type { Band, Chunk, Stretch } from '../api.ts';
-import { firstFrom } from '../sorted.ts';
 import { numberIn, textIn, type Span } from '../span.ts';
-import { isStall, isTool, type Entry } from './entries.ts';
-import { coveredMs, merged, seriesOf, stretchOf } from './stretches.ts';
+import { describeError, isWorthRetrying, terminationOf } from './endings.ts';
+import { isTool, modelOf, type Entry } from './entries.ts';
+import { stallBands } from './stalls.ts';
+import { merged, seriesOf, stretchOf } from './stretches.ts';
 
-/** A gap this close to a call's `max_stall_ms` is that stall. */
-const SAME_STALL_MS = 50;
-
-export function bandsOf(entry: Entry, chunks: readonly Chunk[], arrivals: readonly number[]): Band[] {
-  const { root, members, durationMs } = entry;
-  const blocks = merged(
-    members
-      .flatMap((span) => seriesOf(span, SPAN_EVENT.blocks, root))
-      .map(({ at, size }) => ({ from: at, to: at + size })),
-  );
+export function bandsOf(entry: Entry, chunks: readonly Chunk[]): Band[] {
+  const { root, members, calls, durationMs } = entry;
+  const blocks = blocksOf(entry);
   const bands: Band[] = [
-    ...setUpBands(members, root),
+    ...setUpBands(entry),
     ...members.filter(isTool).map((span): Band => {
       return { ...stretchOf(span, root), kind: 'tool', label: `tool ${textIn(span, ATTR.toolName) ?? ''}`.trim() };
     }),
-    ...stallsOf(entry, arrivals, blocks).map((stall): Band => ({ ...stall, kind: 'stall', label: 'provider stalled' })),
+    ...calls.flatMap((call) => stallBands(call, entry, blocks)),
     ...blocks.map((block): Band => ({ ...block, kind: 'blocked', label: 'process blocked' })),
   ];
   const outcome = root.attributes[ATTR.deliveryOutcome];
@@ -33,9 +26,34 @@ export function bandsOf(entry: Entry, chunks: readonly Chunk[], arrivals: readon
   return bands.toSorted((a, b) => a.from - b.from);
 }
 
+export function blocksOf({ root, members }: Entry): Stretch[] {
+  const blocks = members.flatMap((span) => seriesOf(span, SPAN_EVENT.blocks, root));
+  return merged(blocks.map(({ at, size }) => ({ from: at, to: at + size })));
+}
+
 /** Connecting, retries and fallbacks. */
-export function setUpBands(spans: readonly Span[], root: Span): Band[] {
-  return [...new Set(spans)].flatMap((span) => {
+export function setUpBands(entry: Entry): Band[] {
+  const reported = reportedSetUp(entry);
+  const isFallback = ({ from }: Stretch): boolean =>
+    reported.some((band) => band.kind === 'fallback' && band.from <= from && from < band.to);
+  return [...reported, ...repeatedCalls(entry).filter((band) => !isFallback(band))];
+}
+
+/** `ai`, and an app with its own back-off, try again with a new call. */
+function repeatedCalls({ root, calls }: Entry): Band[] {
+  return calls.flatMap((call): Band | [] => {
+    if (terminationOf(call) !== 'error' || ATTR.ttftMs in call.attributes || !isWorthRetrying(call)) return [];
+    const next = calls.find(
+      (later) => later !== call && later.startedAt >= call.endedAt && modelOf(later) === modelOf(call),
+    );
+    if (!next) return [];
+    const label = `retry after ${call.attributes[ATTR.httpStatus] ?? describeError(call)}`;
+    return { ...stretchOf(call, root, 0, next.startedAt - call.startedAt), kind: 'retry', label };
+  });
+}
+
+function reportedSetUp({ root, members }: Entry): Band[] {
+  return members.flatMap((span) => {
     const bands: Band[] = [];
     const retries = span.events.filter(({ name }) => name === SPAN_EVENT.retry);
     const retryMs = numberIn(span, ATTR.retryMs) ?? retries.at(-1)?.offsetMs ?? 0;
@@ -54,38 +72,6 @@ export function setUpBands(spans: readonly Span[], root: Span): Band[] {
     }
     return bands;
   });
-}
-
-/** The stalls that spans report, and the gaps between arrivals that a call's `max_stall_ms` bears out. */
-function stallsOf({ root, members, calls }: Entry, arrivals: readonly number[], blocks: readonly Stretch[]): Stretch[] {
-  const silences = arrivals.flatMap((from, index) => {
-    const to = arrivals[index + 1] ?? Infinity;
-    return to - from >= NOTABLE_STALL_MS ? { from, to } : [];
-  });
-  // A stall's span ends when it was noticed, so it is drawn on to its call's next arrival.
-  const reported = members.filter(isStall).map((span) => {
-    const { from, to } = stretchOf(span, root);
-    const callEnd = stretchOf(calls.find(({ id }) => id === span.parentId) ?? span, root).to;
-    const next =
-      arrivals.length > 0 ? Math.min(arrivals[firstFrom(arrivals, from + SAME_STALL_MS)] ?? Infinity, callEnd) : to;
-    return { from, to: Math.max(to, next) };
-  });
-  const proven = calls.flatMap((call) => {
-    const maxStallMs = numberIn(call, ATTR.maxStallMs) ?? 0;
-    if (maxStallMs < NOTABLE_STALL_MS) return [];
-    const output = stretchOf(call, root);
-    // Behind a slow consumer's full buffers, a gap between arrivals is not the provider's.
-    const leastMs = call.attributes[ATTR.consumerBound] === true ? maxStallMs - SAME_STALL_MS : NOTABLE_STALL_MS;
-    const firstOutputAt = output.from + (numberIn(call, ATTR.ttftMs) ?? 0);
-    return silences
-      .map(({ from, to }) => ({ from, to: Math.min(to, output.to) }))
-      .filter((silence) => {
-        const heardMs = coveredMs([silence, ...blocks]) - coveredMs(blocks);
-        const isAfterOutput = silence.from >= output.from && silence.to > firstOutputAt;
-        return isAfterOutput && heardMs >= leastMs && heardMs <= maxStallMs + SAME_STALL_MS;
-      });
-  });
-  return merged([...reported, ...proven]);
 }
 
 /** The longest wait of text for a write. */

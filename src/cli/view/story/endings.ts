@@ -25,7 +25,6 @@ export function terminationOf({ hasFailed, attributes }: Span): Termination {
 
 export function explainEnding(root: Span, ending: string, ask: Span): { cause: string; advice?: string } | undefined {
   const after = `after ${milliseconds(durationOf(ask))}`;
-  const status = numberIn(ask, ATTR.httpStatus);
   const error = describeError(ask);
   switch (ending) {
     case 'client_left': {
@@ -52,13 +51,19 @@ export function explainEnding(root: Span, ending: string, ask: Span): { cause: s
       };
     case 'provider_error':
     case 'failed': {
-      const isOwnMistake = status !== undefined && status < 500 && status !== 408 && status !== 429;
-      const advice = isOwnMistake ? 'check the request and its key' : 'try it again, or fall back to another provider';
+      const advice = isWorthRetrying(ask)
+        ? 'try it again, or fall back to another provider'
+        : 'check the request and its key';
       return { cause: `the call failed ${after} (${error})`, advice };
     }
     default:
       return undefined;
   }
+}
+
+export function isWorthRetrying(failed: Span): boolean {
+  const status = numberIn(failed, ATTR.httpStatus) ?? 500;
+  return status >= 500 || status === 408 || status === 429;
 }
 
 export function describeError({ attributes }: Span): string {

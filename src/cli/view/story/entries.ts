@@ -1,6 +1,7 @@
 // Sorts a trace's spans into what the list shows: requests that made LLM calls, and calls under no request.
 import { ATTR, STALL_SPAN } from '../../../semconv/names.ts';
 import { durationOf, textIn, type Span } from '../span.ts';
+import { answerAmong } from './answer.ts';
 
 export interface Entry {
   readonly root: Span;
@@ -9,9 +10,12 @@ export interface Entry {
   readonly calls: readonly Span[];
   /** What the app itself asked for: operations, and calls under none. */
   readonly asks: readonly Span[];
-  /** The longest of `asks`. */
+  /** The one of `asks` that gave the answer. */
   readonly mainAsk: Span;
+  /** Until the response ended, or the last call that a user who left had been waiting for. */
   readonly durationMs: number;
+  /** Until the last of its members ended. */
+  readonly lastEndMs: number;
   /** The calls of an operation, or the call itself. */
   callsOf(ask: Span): readonly Span[];
 }
@@ -54,13 +58,17 @@ export function entriesOf(reported: readonly Span[]): Entry[] {
     const members = unsorted.toSorted(byStart);
     const asks = members.filter((span) => callsByAsk.has(span));
     if (asks.length === 0) return [];
+    const mainAsk = answerAmong(asks, root);
+    const lastEndMs = Math.max(...members.map(({ endedAt }) => endedAt)) - root.startedAt;
+    const isAnswered = root.attributes[ATTR.deliveryOutcome] !== 'client_left' && mainAsk.startedAt <= root.endedAt;
     return {
       root,
       members,
       calls: members.filter(isCall),
       asks,
-      mainAsk: asks.reduce((longest, ask) => (durationOf(ask) > durationOf(longest) ? ask : longest)),
-      durationMs: Math.max(...members.map(({ endedAt }) => endedAt)) - root.startedAt,
+      mainAsk,
+      durationMs: isAnswered ? durationOf(root) : lastEndMs,
+      lastEndMs,
       callsOf: (ask) => callsByAsk.get(ask) ?? [],
     };
   });

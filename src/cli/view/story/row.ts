@@ -11,8 +11,7 @@ export function rowOf(entry: Entry): Row {
   const { root, calls, asks, mainAsk } = entry;
   const task = textIn(mainAsk, ATTR.taskType);
   const servedBy = entry.callsOf(mainAsk).at(-1);
-  const lastAsk = asks.reduce((last, ask) => (ask.endedAt >= last.endedAt ? ask : last));
-  const { ending, termination } = endingOf(root, lastAsk);
+  const { ending, termination } = endingOf(root, mainAsk);
   // An operation whose calls are not here still has their sum.
   const counted = calls.length > 0 ? calls : asks;
   return {
@@ -28,7 +27,7 @@ export function rowOf(entry: Entry): Row {
     outputTokens: sumOf(counted, ATTR.outputTokens),
     ending,
     termination,
-    ...explain(entry, ending, lastAsk),
+    ...explain(entry, ending),
     gapsMs: gapsOf(mainAsk),
     gapP99Ms: numberIn(mainAsk, ATTR.gapP99Ms),
   };

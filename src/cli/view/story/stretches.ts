@@ -30,12 +30,12 @@ export function merged(stretches: readonly Stretch[]): Stretch[] {
   const result: { from: number; to: number }[] = [];
   for (const { from, to } of stretches.toSorted((a, b) => a.from - b.from)) {
     const last = result.at(-1);
-    if (last && from <= last.to) last.to = Math.max(last.to, to);
+    if (last && from < last.to) last.to = Math.max(last.to, to);
     else result.push({ from, to });
   }
   return result;
 }
 
-export function coveredMs(stretches: readonly Stretch[]): number {
-  return merged(stretches).reduce((sum, { from, to }) => sum + to - from, 0);
+export function coveredMs(stretches: readonly Stretch[], until: number = Infinity): number {
+  return merged(stretches).reduce((sum, { from, to }) => sum + Math.max(0, Math.min(to, until) - from), 0);
 }

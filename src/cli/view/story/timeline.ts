@@ -2,31 +2,29 @@
 import { ATTR } from '../../../semconv/names.ts';
 import { MARKS, milliseconds } from '../../report/format.ts';
 import { LANES, type Bar, type Lane, type Timeline } from '../api.ts';
-import { firstFrom, inOrder } from '../sorted.ts';
 import { durationOf, numberIn, type Span } from '../span.ts';
 import { bandsOf } from './bands.ts';
-import { followChunks, isSocketOnly } from './chunks.ts';
+import { arrivalsOf, followChunks, isSocketOnly } from './chunks.ts';
 import { isRequest, modelOf, type Entry } from './entries.ts';
 import { describeError, terminationOf } from './endings.ts';
 import { onAxis, stretchOf } from './stretches.ts';
 
 export function timelineOf(entry: Entry): Timeline {
-  const { root, calls, asks, durationMs } = entry;
+  const { root, calls, asks, lastEndMs } = entry;
   const { chunks, ticks } = followChunks(entry);
-  const textArrivals = inOrder(chunks.map(({ chars, arrived }) => (chars > 0 ? arrived : undefined)));
   const bars = [
-    ...calls.flatMap((call) => providerBars(call, root, ticks.arrived, textArrivals)),
+    ...calls.flatMap((call) => providerBars(call, entry)),
     ...asks.flatMap((ask) => readBar(ask, root)),
     ...(ticks.written.length === 0 ? writtenBar(root) : []),
   ];
   const isBlank = (lane: Lane): boolean => ticks[lane].length === 0 && !bars.some((bar) => bar.lane === lane);
   return {
-    durationMs,
+    durationMs: lastEndMs,
     chunks,
     ticks,
     bars,
     blanks: Object.fromEntries(LANES.filter(isBlank).map((lane) => [lane, whyBlank(lane, entry)])),
-    bands: bandsOf(entry, chunks, ticks.arrived),
+    bands: bandsOf(entry, chunks),
     failures: calls
       .filter(({ hasFailed }) => hasFailed)
       .map((call) => ({ at: stretchOf(call, root).to, label: `${describeError(call)} ${MARKS[terminationOf(call)]}` })),
@@ -34,15 +32,17 @@ export function timelineOf(entry: Entry): Timeline {
 }
 
 /** The last try's wait for its first output, and the rest of the response where no arrival is known. */
-function providerBars(call: Span, root: Span, arrivals: readonly number[], textArrivals: readonly number[]): Bar[] {
+function providerBars(call: Span, entry: Entry): Bar[] {
+  const { root } = entry;
   if (call.isHanging) return [];
   const sentMs = (numberIn(call, ATTR.retryMs) ?? 0) + (numberIn(call, ATTR.connectMs) ?? 0);
   const { from, to } = stretchOf(call, root, sentMs);
-  const hasArrivals = (arrivals[firstFrom(arrivals, from)] ?? Infinity) <= to;
+  const arrivals = arrivalsOf(call, entry);
+  const hasArrivals = arrivals.length > 0;
   // A late reader's TTFT is not the provider's, so an earlier arrival of text, or else the headers, come first.
   const isTrusted = hasArrivals || call.attributes[ATTR.bottleneck] === 'provider';
   const outputMs = numberIn(call, isTrusted ? ATTR.ttftMs : ATTR.headersMs) ?? durationOf(call);
-  const outputAt = Math.min(onAxis(call, outputMs, root), textArrivals[firstFrom(textArrivals, from)] ?? Infinity);
+  const outputAt = Math.min(onAxis(call, outputMs, root), arrivals.find(({ size }) => size > 0)?.at ?? Infinity);
   const wait: Bar = { lane: 'arrived', from, to: outputAt, isWait: true, label: `waiting for ${modelOf(call)}` };
   if (hasArrivals || !(ATTR.ttftMs in call.attributes)) return [wait];
   const stallMs = numberIn(call, ATTR.maxStallMs);

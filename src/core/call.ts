@@ -6,6 +6,7 @@ import { Series } from '../meter/series.ts';
 import type { Cost } from '../pricing/cost.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
+import type { Seat } from '../support/roster.ts';
 import type { ProviderHeaders } from '../wire/headers.ts';
 import type { RequestParameters } from '../wire/parameters.ts';
 import type { Server } from '../wire/providers.ts';
@@ -76,6 +77,8 @@ export class Call extends Work {
   reader!: Witness;
   /** The latest try of the request, if the socket has seen any. */
   socket?: SocketWitness;
+  /** unseen-calls.ts keeps this. */
+  unseenSeat?: Seat<Call>;
   headers?: ProviderHeaders;
   refusals: readonly Refusal[] = NO_REFUSALS;
   request!: CallRequest;
@@ -104,8 +107,8 @@ export class Call extends Work {
     this.summedIn = attempt ?? attemptIn(origin.context);
     this.setReader(by, request, body, at);
     this.isRedescribed = this.isProvisional;
-    this.startSpan(() => host.spans.ofCall(this));
     this.context = withWork(this.context, this);
+    this.startSpan(() => host.spans.ofCall(this));
     this.joinRequest(request.streamed);
     host.announce('callStarted', this);
   }
@@ -338,7 +341,7 @@ export class Call extends Work {
     if (reading.software !== undefined) this.learnSoftware(reading.software);
     if (this.served && response.hasAnswerText && this.request.streamed)
       this.served.textCame(this, reading.text.length, response.arrivedAt || response.chunkAt, response.chunkAt);
-    if (reading.isOutput) host.announce('outputReceived', this);
+    if (host.isOutputHeard && reading.isOutput) host.announce('outputReceived', this);
     if (!this.attempt && capturesChunks(this)) host.announce('chunkDelivered', this);
     // A silence can reach the limit and end between two check-ups.
     if (response.takeStall(this.settings.stallAfterMs)) host.announce('streamStalled', this);

@@ -1,5 +1,6 @@
 // The context keys that find the open call, through it its attempt or operation, and the request that they serve.
 import { createContextKey, type Context } from '@opentelemetry/api';
+import { withValue } from '../support/light-context.ts';
 import { activeContext } from '../support/otel.ts';
 import type { Attempt } from './attempt.ts';
 import type { Call } from './call.ts';
@@ -15,7 +16,7 @@ export function servedIn(context: Context): ServedRequest | undefined {
 }
 
 export function withServed(context: Context, served: ServedRequest): Context {
-  return context.setValue(SERVED_KEY, served);
+  return withValue(context, SERVED_KEY, served);
 }
 
 export function workIn(context: Context): Call | Operation | undefined {
@@ -23,7 +24,7 @@ export function workIn(context: Context): Call | Operation | undefined {
 }
 
 export function withWork(context: Context, work: Call | Operation | undefined): Context {
-  return context.setValue(WORK_KEY, work);
+  return withValue(context, WORK_KEY, work);
 }
 
 /** The attempt that work in `context` belongs to, if it is still under way. */

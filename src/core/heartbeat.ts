@@ -8,12 +8,13 @@ const IDLE_AFTER_MS = 11_000;
 
 export const loop = new LoopMeter();
 let timer: NodeJS.Timeout | undefined;
+let isNeeded = false;
 let neededAt = 0;
 
-export function keepBeating(at: number): void {
-  neededAt = at;
+export function keepBeating(): void {
+  isNeeded = true;
   if (timer) return;
-  loop.beat(at);
+  loop.beat(now());
   timer = outsideApp(() => setInterval(beat, BEAT_INTERVAL_MS).unref());
 }
 
@@ -26,6 +27,8 @@ export function stopBeating(): void {
 function beat(): void {
   const at = now();
   loop.beat(at);
+  if (isNeeded) neededAt = at;
+  isNeeded = false;
   // After a long block, open work has had no chance to say that it is still there.
   if (at - neededAt > IDLE_AFTER_MS && loop.lateByAt(at) === 0) stopBeating();
 }

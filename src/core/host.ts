@@ -57,6 +57,8 @@ export interface Host {
   readonly isDisabled: boolean;
   /** Whether the SDK that is registered is streamscope's own. */
   readonly ownsSdk: boolean;
+  /** Whether anything listens for `outputReceived`, which would come with each chunk. */
+  readonly isOutputHeard: boolean;
   /** Keeps the undo of something that stays in place until `shutdown()`. */
   installed(undo: Undo): void;
   /** Listeners hear each step in the order in which they were added. Adding one again does nothing. */

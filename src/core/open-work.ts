@@ -1,7 +1,7 @@
 // Everything that has begun and not ended, so that nothing is lost to a dropped stream or an exit.
-import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import type { Undo } from '../support/methods.ts';
+import { Roster } from '../support/roster.ts';
 import { outsideApp } from '../support/timers.ts';
 import { ABANDONED, SHUTDOWN, type Ending } from './ending.ts';
 import { keepBeating, stopBeating } from './heartbeat.ts';
@@ -9,25 +9,36 @@ import { host } from './host.ts';
 import type { Work } from './work.ts';
 
 const CHECK_UP_INTERVAL_MS = 1000;
-const open = new Set<Work>();
+const open = new Roster<Work>();
 const collected = new FinalizationRegistry<Work>((work) => interrupt(work, ABANDONED));
 let isWatching = false;
 
 export function trackOpen(work: Work): void {
-  open.add(work);
-  if (work.needsHeartbeat) keepBeating(now());
+  work.seat ??= open.add(work);
+  if (work.needsHeartbeat) keepBeating();
   if (!isWatching) host.installed(startWatching());
 }
 
-/** The work is abandoned once the app lets go of `handle`, which replaces any earlier one. The work must not refer to it. */
+/**
+ * The work is abandoned once the app lets go of `handle`, which replaces any earlier one. It is held until the next
+ * check-up: V8 keeps all that a FinalizationRegistry watches until a full collection, which short calls need not pay for.
+ */
 export function abandonWith(handle: object | undefined, work: Work): void {
-  if (!open.has(work)) return;
-  collected.unregister(work);
-  if (handle) collected.register(handle, work, work);
+  if (!work.seat) return;
+  if (work.handle === 'watched') collected.unregister(work);
+  work.handle = handle;
 }
 
 export function trackEnded(work: Work): void {
-  if (open.delete(work)) collected.unregister(work);
+  abandonWith(undefined, work);
+  open.remove(work.seat);
+  work.seat = undefined;
+}
+
+function watchHandle(work: Work): void {
+  if (typeof work.handle !== 'object') return;
+  collected.register(work.handle, work, work);
+  work.handle = 'watched';
 }
 
 export function endForShutdown(): void {
@@ -37,7 +48,7 @@ export function endForShutdown(): void {
 
 /** Newest first, so that children end before their parents. */
 function interruptOpenWork(ending: Ending): void {
-  for (const work of [...open].toReversed()) interrupt(work, ending);
+  for (const work of open.newestFirst()) interrupt(work, ending);
 }
 
 function interrupt(work: Work, ending: Ending): void {
@@ -45,8 +56,10 @@ function interrupt(work: Work, ending: Ending): void {
 }
 
 function checkUp(): void {
-  for (const work of open) {
-    if (work.needsHeartbeat) keepBeating(now());
+  for (const work of open.newestFirst().toReversed()) {
+    if (!work.seat) continue;
+    if (work.needsHeartbeat) keepBeating();
+    watchHandle(work);
     guarded('checking on a stream', () => work.checkUp());
   }
   host.announce('checkedUp', undefined);

@@ -54,8 +54,8 @@ export class Operation extends Work implements Watcher {
     );
     this.summedIn = outer;
     this.response = new ResponseRecord(plan.source, this.settings.policy, at);
-    this.startSpan(() => host.spans.ofOperation(this));
     this.context = withWork(this.context, this);
+    this.startSpan(() => host.spans.ofOperation(this));
     this.joinRequest(plan.source.streamed);
     trackOpen(this);
     host.announce('operationStarted', this);

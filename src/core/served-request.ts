@@ -21,7 +21,8 @@ export interface VisitorRequest {
   readonly target: string;
   readonly userAgent: string | undefined;
   readonly forwardedFor: string | undefined;
-  peerAddress(): string | undefined;
+  /** Absent while content is off, since finding it takes a system call. */
+  readonly peerAddress: string | undefined;
 }
 
 /** What the source knows of the response, at any moment. */
@@ -40,11 +41,13 @@ export interface Answer {
   readonly isCutOff: boolean;
   /** The span that the app's own instrumentation has made for the request, found from work under it. */
   spanAbove(context: Context): Span | undefined;
+  /** Nothing more is asked of it. */
+  released(): void;
 }
 
 type Outcome = 'streamed' | 'buffered' | 'whole' | 'client_left';
 
-export interface Delivery extends DeliveryFigures {
+export interface Delivery extends Pick<DeliveryFigures, 'firstArrivalMs' | 'ttftMs' | 'maxDelayMs'> {
   readonly outcome: Outcome;
   readonly encoding: string | undefined;
   readonly unreadMs?: number;
@@ -78,7 +81,7 @@ export class ServedRequest extends Work {
   /** Runs once the outputs have had the request. */
   afterEnd?: () => void;
   /** Absent once the response has closed, since calls may hold this record for longer. */
-  private answer: Answer | undefined;
+  answer: Answer | undefined;
   private ledger?: TextLedger;
   private hasBegunAmidText = false;
   private closedAt = NaN;
@@ -97,8 +100,8 @@ export class ServedRequest extends Work {
   ) {
     super(originIn(context), host.settings, now());
     this.answer = answer;
-    if (ownsSpan) this.startSpan(() => host.spans.ofRequest(this));
     this.context = withServed(this.context, this);
+    if (ownsSpan) this.startSpan(() => host.spans.ofRequest(this));
     trackOpen(this);
     host.announce('requestStarted', this);
   }
@@ -123,7 +126,7 @@ export class ServedRequest extends Work {
   }
 
   workEnded(work: Work): void {
-    this.ledger?.callEnded(work);
+    if (work.textAccount) this.ledger?.callEnded(work.textAccount);
     this.wasWorkCutShort = work.ending?.termination === 'aborted';
     this.lastWorkEndedAt = Math.max(this.lastWorkEndedAt, work.endedAt);
     if (--this.openWorkCount === 0 && this.leftAt !== undefined) queueMicrotask(() => this.endIfDone());
@@ -134,7 +137,9 @@ export class ServedRequest extends Work {
     if (!answer) return;
     this.settleAll();
     this.hasBegunAmidText ||= answer.status !== undefined;
-    const account = (this.ledger ?? this.followStream(call)).accountFor(call);
+    const ledger = this.ledger ?? this.followStream(call);
+    const account = (call.textAccount ??= ledger.openAccount());
+    ledger.awaitWrite(account);
     account.textCame(chars, arrivedAt, at - loop.delayAt(at), answer.isCongested);
   }
 
@@ -143,7 +148,7 @@ export class ServedRequest extends Work {
     this.bytesWritten += bytes;
     if (!this.ledger || (this.bytesWritten <= MAX_PREAMBLE_BYTES && this.answer?.encoding)) return;
     const at = now();
-    this.ledger.wrote(bytes, { at, freeAt: at - loop.delayAt(at) });
+    this.ledger.wrote(bytes, at, at - loop.delayAt(at));
     this.writes?.add(at, Buffer.byteLength(chunk));
   }
 
@@ -160,11 +165,18 @@ export class ServedRequest extends Work {
       const figures = deliveryFigures(ledger.accounts, this.startedAt);
       const isStream = answer.declaredAs === 'stream' || (answer.declaredAs === 'text' && this.hasBegunAmidText);
       const outcome = this.leftAt === undefined ? outcomeOf(figures, isStream) : 'client_left';
-      const unknown = this.isSeenLate && { firstArrivalMs: undefined, ttftMs: undefined };
-      this.delivery = { ...figures, ...unknown, outcome, encoding: answer.encoding };
+      const { isSeenLate } = this;
+      this.delivery = {
+        firstArrivalMs: isSeenLate ? undefined : figures.firstArrivalMs,
+        ttftMs: isSeenLate ? undefined : figures.ttftMs,
+        maxDelayMs: figures.maxDelayMs,
+        outcome,
+        encoding: answer.encoding,
+      };
       if (streamingRoutes.size < MAX_STREAMING_ROUTES) streamingRoutes.add(this.routeKey);
     }
     this.answer = this.ledger = undefined;
+    answer.released();
   }
 
   /** The app has ended a response whose user had left. */

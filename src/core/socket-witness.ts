@@ -39,7 +39,7 @@ export class SocketWitness implements Witness, FrameSink {
   private hasLostFrames = false;
 
   constructor() {
-    keepBeating(this.startedAt);
+    keepBeating();
     this.loopDelayAtStartMs = loop.delayAt(this.startedAt);
   }
 

@@ -1,5 +1,6 @@
 // Finds the call that a client's or a socket's request belongs to, so that it counts once.
 import { trace, type Context } from '@opentelemetry/api';
+import { Roster } from '../support/roster.ts';
 import type { Call, CallRequest, Witness } from './call.ts';
 import { attemptIn, workIn } from './context.ts';
 
@@ -7,14 +8,21 @@ import { attemptIn, workIn } from './context.ts';
  * Calls whose request has not been seen. A `fetch` behind a queue, such as Bottleneck's, runs outside its caller's
  * context, and so do the model calls that only `ai`'s hooks announce. Those are matched by their model.
  */
-const unseen = new Set<Call>();
+const inContext = new Roster<Call>();
+/** Only these can be the call of a patched client, which so need not go through the others. */
+const outsideContext = new Roster<Call>();
+
+function rosterOf(call: Call): Roster<Call> {
+  return call.attempt?.plan.isOutsideContext ? outsideContext : inContext;
+}
 
 export function expectRequest(call: Call): void {
-  unseen.add(call);
+  call.unseenSeat ??= rosterOf(call).add(call);
 }
 
 export function stopExpecting(call: Call): void {
-  unseen.delete(call);
+  if (call.unseenSeat) rosterOf(call).remove(call.unseenSeat);
+  call.unseenSeat = undefined;
 }
 
 /** The call of a patched client that a request made in `context` is a try of. */
@@ -28,15 +36,16 @@ export function clientCallIn(context: Context): Call | undefined {
 
 /** The call that is waiting for this request though the context does not say so. */
 export function findUnseen(by: Witness, request: CallRequest, context: Context): Call | undefined {
-  if (attemptIn(context)?.firstCall.isUnjoined && request.model === attemptIn(context)?.plan.request.model)
-    return undefined;
+  if (outsideContext.isEmpty && (by.layer !== 'socket' || inContext.isEmpty)) return undefined;
+  const attempt = attemptIn(context);
+  if (attempt?.firstCall.isUnjoined && request.model === attempt.plan.request.model) return undefined;
+  const unseen = [...(by.layer === 'socket' ? inContext.newestFirst() : []), ...outsideContext.newestFirst()];
   let found: Call | undefined;
   let bestFit = -1;
   for (const call of unseen) {
-    const isPossible = by.layer === 'socket' || call.attempt?.plan.isOutsideContext;
-    if (!isPossible || !call.awaitsRequest || call.socket?.wasServed || !isSameRequest(call.request, request)) continue;
+    if (!call.awaitsRequest || call.socket?.wasServed || !isSameRequest(call.request, request)) continue;
     const fit = fitOf(call, request, context);
-    if (fit > bestFit) [found, bestFit] = [call, fit];
+    if (fit > bestFit || (fit === bestFit && call.startedAt <= found!.startedAt)) [found, bestFit] = [call, fit];
   }
   return found;
 }

@@ -14,7 +14,17 @@ import type { ServedRequest } from './served-request.ts';
 import type { Work } from './work.ts';
 
 type Records = Work | Attempt | ResponseRecord | Reading | Totals | CapturedMessages | Series;
-type ForSources = 'layer' | 'reader' | 'socket' | 'sourceContext' | 'lastReading';
+type ForSources =
+  | 'answer'
+  | 'textAccount'
+  | 'seat'
+  | 'unseenSeat'
+  | 'handle'
+  | 'layer'
+  | 'reader'
+  | 'socket'
+  | 'sourceContext'
+  | 'lastReading';
 
 type View<T> = T extends Records
   ? { readonly [Key in keyof T as T[Key] extends Method ? never : Exclude<Key, ForSources>]: View<T[Key]> }

@@ -1,7 +1,9 @@
 import { trace, type Context, type Span } from '@opentelemetry/api';
 import type { Settings } from '../config/settings.ts';
+import type { TextAccount } from '../meter/delivery-meter.ts';
 import type { Series } from '../meter/series.ts';
 import { guarded } from '../support/log.ts';
+import type { Seat } from '../support/roster.ts';
 import { servedIn } from './context.ts';
 import type { Ending } from './ending.ts';
 import { loop } from './heartbeat.ts';
@@ -19,6 +21,11 @@ export abstract class Work {
   span?: Span;
   /** The request to the app's server that a call or an operation was made under. */
   served?: ServedRequest;
+  /** What became of its text. Its `served` request keeps this. */
+  textAccount?: TextAccount;
+  /** open-work.ts keeps these two. */
+  seat?: Seat<Work>;
+  handle?: object | 'watched';
   ending?: Ending;
   endedAt = NaN;
 

@@ -1,6 +1,6 @@
 import { host } from '../core/host.ts';
 import { guarded } from '../support/log.ts';
-import { defineHidden, type Method, type Undo } from '../support/methods.ts';
+import { defineHidden, namedLike, type Method, type Undo } from '../support/methods.ts';
 
 /** Stands in for a method, and is given all that it needs to call the original. */
 export type Wrapper = (original: Method, self: ThisParameterType<Method>, args: Parameters<Method>) => unknown;
@@ -66,8 +66,7 @@ function forEachPatch(change: typeof takeOut): void {
 
 /** Looks like `original`, and runs `wrapper` while the instrumentation is enabled. */
 export function switchable(original: Method, wrapper: Wrapper): Method {
-  const method: Method = function (...args) {
+  return namedLike(original, function (...args) {
     return host.isEnabled ? wrapper(original, this, args) : original.apply(this, args);
-  };
-  return Object.defineProperties(method, { name: { value: original.name }, length: { value: original.length } });
+  });
 }

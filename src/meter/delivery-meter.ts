@@ -17,13 +17,7 @@ export interface DeliveryFigures {
   readonly isOneLump: boolean;
 }
 
-/** A time, and the same on a clock that stands still while the process is blocked. */
-export interface Moment {
-  readonly at: number;
-  readonly freeAt: number;
-}
-
-/** Text that one write followed. Times with `free` are on the second clock. */
+/** Text that one write followed. Times with `free` are on a clock that stands still while the process is blocked. */
 interface HeldLump {
   readonly chars: number;
   readonly firstFreeAt: number;
@@ -38,24 +32,29 @@ export class TextAccount {
   maxDelayMs = 0;
   lumpCount = 0;
   chars = 0;
+  /** The ledger's: whether it is in the chain of accounts with a lump, and the next one there. */
+  isChained = false;
+  nextChained?: TextAccount;
   private firstFreeAt = NaN;
   private lastFreeAt = NaN;
-  private readonly held: HeldLump[] = [];
+  private held?: HeldLump[];
   // The lump that is piling up, or that has just been written.
   private lumpChars = 0;
   private lumpArrivedAt = NaN;
   private lumpFirstFreeAt = NaN;
   private lumpLastFreeAt = NaN;
-  private lumpWritten?: Moment;
+  private lumpWrittenAt = NaN;
+  private lumpWrittenFreeAt = NaN;
   private lumpBytes = 0;
   private isLumpDoubtful = false;
 
   /** True if most of its text had a write soon after it. A timer's progress events come too seldom for that. */
   get isPrompt(): boolean {
-    return this.held.reduce((sum, { chars }) => sum + chars, 0) < this.chars / 2;
+    return (this.held?.reduce((sum, { chars }) => sum + chars, 0) ?? 0) < this.chars / 2;
   }
 
   get heldChars(): number {
+    if (!this.held) return 0;
     const streamMs = this.lastFreeAt - this.firstFreeAt;
     const limitMs = Math.min(ALWAYS_HELD_MS, Math.max(MIN_HELD_MS, streamMs * HELD_SHARE_OF_STREAM));
     return this.held.reduce((sum, { chars, firstFreeAt, lastFreeAt, writtenFreeAt }) => {
@@ -72,29 +71,33 @@ export class TextAccount {
     this.lumpChars += chars;
   }
 
-  wrote(bytes: number, moment: Moment): void {
+  wrote(bytes: number, at: number, freeAt: number): void {
     if (this.lumpChars === 0) return;
-    this.lumpWritten ??= moment;
+    if (this.lumpBytes === 0) {
+      this.lumpWrittenAt = at;
+      this.lumpWrittenFreeAt = freeAt;
+    }
     this.lumpBytes += bytes;
   }
 
   /** Closes a lump that has been written. It may have left in several writes, so this waits for more text or the end. */
   settle(isCompressed: boolean): void {
-    const { lumpWritten: written, lumpChars: chars, lumpFirstFreeAt: firstFreeAt, lumpLastFreeAt: lastFreeAt } = this;
-    if (!written) return;
-    const kind = this.isLumpDoubtful ? 'doubtful' : isCompressed ? 'compressed' : 'plain';
-    const isCarried = this.lumpBytes >= chars * MIN_BYTES_PER_CHAR[kind];
-    if (isCarried || written.freeAt - firstFreeAt < MIN_HELD_MS) {
+    const { lumpWrittenAt: writtenAt, lumpWrittenFreeAt: writtenFreeAt, lumpChars: chars } = this;
+    const { lumpFirstFreeAt: firstFreeAt, lumpLastFreeAt: lastFreeAt } = this;
+    if (this.lumpBytes === 0) return;
+    const { doubtful, compressed, plain } = MIN_BYTES_PER_CHAR;
+    const isCarried = this.lumpBytes >= chars * (this.isLumpDoubtful ? doubtful : isCompressed ? compressed : plain);
+    if (isCarried || writtenFreeAt - firstFreeAt < MIN_HELD_MS) {
       if (this.lumpCount++ === 0) {
         this.firstArrivedAt = this.lumpArrivedAt;
-        this.firstWrittenAt = written.at;
+        this.firstWrittenAt = writtenAt;
         this.firstFreeAt = firstFreeAt;
       }
       this.lastFreeAt = lastFreeAt;
       this.chars += chars;
-      this.maxDelayMs = Math.max(this.maxDelayMs, written.at - this.lumpArrivedAt);
+      this.maxDelayMs = Math.max(this.maxDelayMs, writtenAt - this.lumpArrivedAt);
       if (lastFreeAt - firstFreeAt >= MIN_HELD_MS)
-        this.held.push({ chars, firstFreeAt, lastFreeAt, writtenFreeAt: written.freeAt });
+        (this.held ??= []).push({ chars, firstFreeAt, lastFreeAt, writtenFreeAt });
     }
     this.dropLump();
   }
@@ -107,46 +110,52 @@ export class TextAccount {
 
   private dropLump(): void {
     this.lumpChars = this.lumpBytes = 0;
-    this.lumpWritten = undefined;
   }
 }
 
 /** The accounts of one request's calls. An event costs time only for the accounts that it changes. */
 export class TextLedger {
   readonly accounts: TextAccount[] = [];
-  private readonly byCall = new WeakMap<object, TextAccount>();
-  private readonly unwritten = new Set<TextAccount>();
-  private readonly unsettled: TextAccount[] = [];
-  private readonly ended: TextAccount[] = [];
+  private firstChained?: TextAccount;
+  private hasUnsettled = false;
+  private ended?: TextAccount[];
 
-  /** The account that `call`'s new text goes into. */
-  accountFor(call: object): TextAccount {
-    let account = this.byCall.get(call);
-    if (!account) {
-      this.byCall.set(call, (account = new TextAccount()));
-      this.accounts.push(account);
-    }
-    this.unwritten.add(account);
+  openAccount(): TextAccount {
+    const account = new TextAccount();
+    this.accounts.push(account);
     return account;
   }
 
-  wrote(bytes: number, moment: Moment): void {
-    for (const account of this.unwritten) this.unsettled.push(account);
-    this.unwritten.clear();
-    for (const account of this.unsettled) account.wrote(bytes, moment);
+  /** The account is about to get text. What was written before must have been settled. */
+  awaitWrite(account: TextAccount): void {
+    if (account.isChained) return;
+    account.isChained = true;
+    account.nextChained = this.firstChained;
+    this.firstChained = account;
+  }
+
+  wrote(bytes: number, at: number, freeAt: number): void {
+    this.hasUnsettled = true;
+    for (let account = this.firstChained; account; account = account.nextChained) account.wrote(bytes, at, freeAt);
   }
 
   settle(isCompressed: boolean): void {
-    while (this.unsettled.length > 0) this.unsettled.pop()!.settle(isCompressed);
+    if (!this.hasUnsettled) return;
+    this.hasUnsettled = false;
+    for (let account = this.firstChained; account; account = account.nextChained) {
+      account.settle(isCompressed);
+      account.isChained = false;
+    }
+    this.firstChained = undefined;
   }
 
-  callEnded(call: object): void {
-    const account = this.byCall.get(call);
-    if (account) this.ended.push(account);
+  callEnded(account: TextAccount): void {
+    (this.ended ??= []).push(account);
   }
 
   callBegan(isCompressorHolding: boolean): void {
-    for (const account of this.ended.splice(0)) account.passOver(isCompressorHolding);
+    for (const account of this.ended ?? []) account.passOver(isCompressorHolding);
+    this.ended = undefined;
   }
 }
 
@@ -155,17 +164,30 @@ export class TextLedger {
  * Any other call was a helper, whose text the user was not owed.
  */
 export function deliveryFigures(accounts: readonly TextAccount[], startedAt: number): DeliveryFigures {
-  const piecewise = accounts.filter(({ lumpCount }) => lumpCount > 1);
-  const largest = accounts.filter(({ lumpCount }) => lumpCount > 0).toSorted((a, b) => b.chars - a.chars);
-  const prompt = piecewise.filter(({ isPrompt }) => isPrompt);
-  const answers = [prompt, piecewise].find(({ length }) => length > 0) ?? largest.slice(0, 1);
-  const [first] = answers.toSorted((a, b) => a.firstWrittenAt - b.firstWrittenAt);
-  const sum = (part: (account: TextAccount) => number): number => answers.reduce((all, each) => all + part(each), 0);
+  let answers: TextAccount[] = [];
+  let first: TextAccount | undefined;
+  let [maxDelayMs, chars, heldChars] = [0, 0, 0];
+  for (const account of accounts) {
+    const lead = rankOf(account) - (answers[0] ? rankOf(answers[0]) : 0);
+    if (lead > 0 || (lead === 0 && account.lumpCount === 1 && account.chars > answers[0]!.chars)) answers = [account];
+    else if (lead === 0 && account.lumpCount > 1) answers.push(account);
+  }
+  for (const answer of answers) {
+    if (!first || answer.firstWrittenAt < first.firstWrittenAt) first = answer;
+    maxDelayMs = Math.max(maxDelayMs, answer.maxDelayMs);
+    chars += answer.chars;
+    heldChars += answer.heldChars;
+  }
   return {
     firstArrivalMs: first && between(startedAt, first.firstArrivedAt),
     ttftMs: first && between(startedAt, first.firstWrittenAt),
-    maxDelayMs: first && between(0, Math.max(...answers.map(({ maxDelayMs }) => maxDelayMs))),
-    isMostlyHeld: sum(({ heldChars }) => heldChars) > sum(({ chars }) => chars) / 2,
-    isOneLump: piecewise.length === 0,
+    maxDelayMs: first && between(0, maxDelayMs),
+    isMostlyHeld: heldChars > chars / 2,
+    isOneLump: !first || first.lumpCount === 1,
   };
+}
+
+/** 0 for text that never went out, 1 in one lump, 2 piece by piece, and 3 as it came. */
+function rankOf({ lumpCount, isPrompt }: TextAccount): number {
+  return lumpCount > 1 ? 2 + Number(isPrompt) : lumpCount;
 }

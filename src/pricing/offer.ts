@@ -1,4 +1,5 @@
 // Which of the table's entries a call is priced by, if any.
+import { STANDARD_TERMS } from '../wire/billing.ts';
 import { hasListPrice, withoutModelPrefix, type Server } from '../wire/providers.ts';
 import type { OperationName } from '../wire/wire.ts';
 
@@ -15,6 +16,8 @@ export interface Offer {
   readonly provider: string;
   readonly model: string;
   readonly terms: Readonly<Record<string, string>>;
+  /** The same for offers that have the same rates. */
+  readonly key: string;
 }
 
 /** Hosts that keep data in one region, and the models that cost more there. The table has only the global rates. */
@@ -29,7 +32,32 @@ const REGIONAL_SURCHARGES = [
 /** Users name a proxy for it in their own words, which the table takes too. */
 const BEDROCK = /bedrock|^aws$/;
 
+const MAX_REMEMBERED = 1000;
+/** The latest request for each model that was served on standard terms, and its offer. */
+const remembered = new Map<
+  string | undefined,
+  { request: PricedRequest; served: string | undefined; offer: Offer | undefined }
+>();
+
+/** The same object for a model's successive calls, so that its rates are found at once. */
 export function offerFor(request: PricedRequest, served: string | undefined, terms: Offer['terms']): Offer | undefined {
+  if (terms !== STANDARD_TERMS) return findOffer(request, served, terms);
+  const { operationName, provider, model, server, isProviderCertain } = request;
+  const last = remembered.get(served ?? model);
+  const isSameName = last?.request.provider === provider && last.request.model === model && last.served === served;
+  if (isSameName && last.request.server === server && last.request.isProviderCertain === isProviderCertain)
+    return last.offer;
+  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+  const offer = findOffer(request, served, terms);
+  remembered.set(served ?? model, {
+    request: { operationName, provider, model, server, isProviderCertain },
+    served,
+    offer,
+  });
+  return offer;
+}
+
+function findOffer(request: PricedRequest, served: string | undefined, terms: Offer['terms']): Offer | undefined {
   const { provider, server } = request;
   // Claude's responses on Bedrock leave out the profile, such as `global.`, that sets the rate.
   const isByRequest = BEDROCK.test(provider) && !served?.startsWith('arn:');
@@ -39,5 +67,6 @@ export function offerFor(request: PricedRequest, served: string | undefined, ter
   const isRegional = REGIONAL_SURCHARGES.some(
     (each) => each.model.test(model) && each.host.test(server?.address ?? ''),
   );
-  return { provider, model, terms: isRegional ? { ...terms, region: 'regional' } : terms };
+  const all = isRegional ? { ...terms, region: 'regional' } : terms;
+  return { provider, model, terms: all, key: `${provider} ${Object.entries(all)} ${model}` };
 }

@@ -57,7 +57,7 @@ function ratesOf(offer: Offer): GenaiPrices.ModelPrice | undefined {
     listings.clear();
     listingsExpireAt = Date.now() + LISTING_LIFETIME_MS;
   }
-  const key = `${offer.provider} ${Object.entries(offer.terms)} ${offer.model}`;
+  const { key } = offer;
   if (!listings.has(key)) listings.set(key, lookUp(offer));
   return listings.get(key);
 }

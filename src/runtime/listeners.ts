@@ -14,6 +14,10 @@ export class Listeners<Subjects> {
     return () => void (this.all.delete(listener) && this.byStep.clear());
   }
 
+  hear(step: keyof Subjects): boolean {
+    return [...this.all].some((listener) => listener[step]);
+  }
+
   announce<Step extends keyof Subjects>(step: Step, subject: Subjects[Step]): void {
     for (const handler of this.byStep.get(step) ?? this.collect(step)) {
       try {

@@ -30,6 +30,7 @@ class Runtime implements Host {
   /** Our export of metrics alone, beside an app's SDK that has none. */
   metrics?: RunningMetrics;
   isEnabled = false;
+  isOutputHeard = false;
   wasDisabled = false;
   private readonly listeners = new Listeners<Steps>();
   private readonly undos: Undo[] = [];
@@ -66,7 +67,10 @@ class Runtime implements Host {
   }
 
   listen(listener: Listener): Undo {
-    return this.listeners.add(listener);
+    const remove = this.listeners.add(listener);
+    const update = (): void => void (this.isOutputHeard = this.listeners.hear('outputReceived'));
+    update();
+    return () => (remove(), update());
   }
 
   announce<Step extends keyof Steps>(step: Step, subject: Steps[Step]): void {

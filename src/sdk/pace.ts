@@ -1,5 +1,5 @@
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { host } from '../core/host.ts';
+import { listenTo } from '../support/channels.ts';
 import { now } from '../support/clock.ts';
 
 const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.created'];
@@ -20,10 +20,7 @@ export class Pace {
       this.isServing = true;
       onRequest();
     };
-    for (const channel of REQUEST_CHANNELS) {
-      subscribe(channel, noteRequest);
-      host.installed(() => unsubscribe(channel, noteRequest));
-    }
+    for (const channel of REQUEST_CHANNELS) host.installed(listenTo(channel, noteRequest));
   }
 
   /** Uses up one of the batches that may leave without waiting. */

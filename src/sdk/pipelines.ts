@@ -42,10 +42,10 @@ export function tracePipeline(
     const spans = (queue = new BatchQueue<tracing.ReadableSpan>(
       // A stall is news while it lasts.
       { ...batching, isUrgent: (span) => span.name === STALL_SPAN || batching.isUrgent(span) },
-      parcelling('traces', serializerOf('traces', target), post),
+      parcelling('traces', target, serializerOf('traces', target), post),
     ));
     const onEnd = (span: tracing.ReadableSpan): void => {
-      if (span.spanContext().traceFlags & TraceFlags.SAMPLED) spans.add(span, span.events.length);
+      if (span.spanContext().traceFlags & TraceFlags.SAMPLED) spans.add(span, 1 + span.events.length);
     };
     stages.push(Object.assign(spans, { onStart() {}, onEnd }));
   }
@@ -65,7 +65,7 @@ export function logPipeline(
     target &&
     new BatchQueue<logs.ReadableLogRecord>(
       batchingOf('OTEL_BLRP', isUrgent),
-      parcelling('logs', serializerOf('logs', target), post),
+      parcelling('logs', target, serializerOf('logs', target), post),
     );
   const stages: logs.LogRecordProcessor[] = [];
   if (queue) stages.push(Object.assign(queue, { onEmit: (record: logs.ReadableLogRecord) => queue.add(record) }));

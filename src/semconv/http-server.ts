@@ -51,7 +51,7 @@ export function requestAttributes(served: ServedView): Attributes {
 
   const release = (text: string | undefined): string | undefined =>
     text && releaseText(text, MAX_VISITOR_CHARS, settings.policy);
-  const peer = request.peerAddress();
+  const peer = request.peerAddress;
   // Never the query, where apps put keys.
   attributes[conventions.ATTR_URL_PATH] = release(request.target.split('?', 1)[0]);
   attributes[conventions.ATTR_CLIENT_ADDRESS] = release(request.forwardedFor?.split(',', 1)[0]?.trim() || peer);

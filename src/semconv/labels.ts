@@ -55,11 +55,15 @@ export class Labels {
 
   /** Whether a call with these labels has had an answer. */
   hasWorked = false;
+  /** Most calls have the labels of the one before. */
+  private lastChild?: Labels;
   private children?: Map<string, Map<LabelValue, Labels>>;
 
   private constructor(
     readonly attributes: Attributes,
     private readonly isOverflow: boolean,
+    private readonly key?: string,
+    private readonly value?: LabelValue,
   ) {}
 
   static of(attributes: Attributes, hasWorked: boolean): Labels {
@@ -71,7 +75,9 @@ export class Labels {
 
   with(key: string, value: LabelValue | undefined, hasWorked = false): Labels {
     if (value === undefined) return this;
-    const child = this.children?.get(key)?.get(value);
+    const last = this.lastChild;
+    const isLast = last !== undefined && last.key === key && last.value === value;
+    const child = isLast ? last : (this.lastChild = this.children?.get(key)?.get(value));
     if (!child) return this.admit(key, value, hasWorked);
     if (hasWorked && !child.hasWorked) promote(child, key, value);
     return child;
@@ -90,7 +96,7 @@ export class Labels {
       warnOnce(`metrics have seen ${MAX_VALUES_PER_LABEL} values of ${key}; further ones are labelled ${OTHER}.`);
       return this.with(key, OTHER, hasWorked);
     }
-    const child = new Labels({ ...this.attributes, [key]: value }, this.isOverflow);
+    const child = new Labels({ ...this.attributes, [key]: value }, this.isOverflow, key, value);
     child.hasWorked = hasWorked;
     if (!isOwn) room.sets++;
     this.children ??= new Map();

@@ -2,6 +2,7 @@
 import type { Ending } from '../core/ending.ts';
 import type { Listener } from '../core/host.ts';
 import type { AttemptView, CallView } from '../core/views.ts';
+import { Stamp } from '../support/stamp.ts';
 import { recordDelivery, recordUnreadCost } from './delivery.ts';
 import type { Destination } from './destination.ts';
 import { recordServed } from './http-server.ts';
@@ -10,21 +11,28 @@ import { Labels } from './labels.ts';
 import { ATTR } from './names.ts';
 import type { Recorder, Series } from './recorder.ts';
 
-export function metricsListener(destination: Destination): Listener {
-  /** The series that each open stream was counted in, so that it is taken out of the same one. */
-  const countedOpen = new Map<CallView, Series>();
+/** The series that an open stream was counted in, so that it is taken out of the same one. */
+class CountedOpen extends Stamp {
+  #series: Series | undefined;
 
-  function countClosed(call: CallView): void {
-    countedOpen.get(call)?.record(-1);
-    countedOpen.delete(call);
+  static move(call: CallView, to: Series | undefined): void {
+    const counted = #series in call ? call : new CountedOpen(call);
+    counted.#series?.record(-1);
+    to?.record(1);
+    counted.#series = to;
   }
+}
 
+function countClosed(call: CallView): void {
+  CountedOpen.move(call, undefined);
+}
+
+export function metricsListener(destination: Destination): Listener {
   function countOpen(call: CallView): void {
-    countClosed(call);
-    const series = call.request.streamed && destination.recorder?.series(INSTRUMENTS.active, requestLabels(call));
-    if (!series) return;
-    series.record(1);
-    countedOpen.set(call, series);
+    CountedOpen.move(
+      call,
+      call.request.streamed ? destination.recorder?.series(INSTRUMENTS.active, requestLabels(call)) : undefined,
+    );
   }
 
   return {
@@ -85,10 +93,10 @@ function recordCall(recorder: Recorder, call: CallView, ending: Ending): void {
 
   const withStatus = withError.with(ATTR.httpStatus, ending.failure?.status);
   recorder.recordSeconds(INSTRUMENTS.duration, withStatus, call.endedAt - call.startedAt);
-  for (const type of ['input', 'output'] as const) {
-    if (usage?.[type] !== undefined)
-      recorder.series(INSTRUMENTS.tokens, labels.with(ATTR.tokenType, type)).record(usage[type]);
-  }
+  if (usage?.input !== undefined)
+    recorder.series(INSTRUMENTS.tokens, labels.with(ATTR.tokenType, 'input')).record(usage.input);
+  if (usage?.output !== undefined)
+    recorder.series(INSTRUMENTS.tokens, labels.with(ATTR.tokenType, 'output')).record(usage.output);
   if (usage?.cacheRead !== undefined) recorder.series(INSTRUMENTS.cacheReadTokens, labels).record(usage.cacheRead);
   if (cost) recorder.series(INSTRUMENTS.cost, labels.with(ATTR.costSource, cost.source)).record(cost.usd);
   recordUnreadCost(recorder, call);

@@ -17,6 +17,11 @@ export function replaceMethod(holder: object, name: string, method: Method): Und
   return () => void (Reflect.get(holder, name) === method && defineHidden(holder, name, original));
 }
 
+/** Gives a wrapper the name and the length of what it wraps. */
+export function namedLike(original: Method, wrapper: Method): Method {
+  return Object.defineProperties(wrapper, { name: { value: original.name }, length: { value: original.length } });
+}
+
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }

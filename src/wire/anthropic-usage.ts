@@ -53,7 +53,7 @@ function countsIn(usage: Fields, before: Usage, hasOutput: boolean): Usage {
   };
 }
 
-function legsOf(runs: readonly Fields[], billedRefusals: readonly boolean[]): Leg[] {
+function legsOf(runs: readonly Fields[], billedRefusals: readonly boolean[] = []): Leg[] {
   const models = [...new Set(runs.filter(({ type }) => ANSWERING_RUNS.includes(type)).map(({ model }) => model))];
   const fellBack = runs.some(({ type }) => type === 'fallback_message');
   return runs.map((run) => {

@@ -62,7 +62,7 @@ function readBlock(block: Fields, index: unknown, reading: Reading): void {
   else if (block.type === 'fallback') {
     reading.identify(undefined, fields(block.to).model);
     reading.billing.hasFallenBack = true;
-    reading.billing.billedRefusals.push(isBilledRefusal(block.trigger));
+    (reading.billing.billedRefusals ??= []).push(isBilledRefusal(block.trigger));
   } else if (isToolUse(block)) {
     // A streamed call opens with an empty input, which its deltas then replace.
     const isPlaceholder = index !== undefined && Object.keys(fields(block.input)).length === 0;

@@ -15,11 +15,13 @@ type Term = 'service_tier' | 'speed' | 'region' | 'cache_ttl';
 const XAI_TICKS_PER_USD = 1e10;
 const STANDARD = /^(default|standard|auto|on_demand|global|not_available|\w*unspecified)$/;
 
+export const STANDARD_TERMS: Readonly<Partial<Record<Term, string>>> = Object.freeze({});
+
 export class Billing {
   /** What the provider says that it charged. */
   usd?: number;
   /** How the call was served, where that was not in the standard way. */
-  readonly terms: Partial<Record<Term, string>> = {};
+  terms = STANDARD_TERMS;
   /** Searches that the provider ran itself. */
   webSearches = 0;
   fileSearches = 0;
@@ -29,12 +31,12 @@ export class Billing {
   /** True if another model answered in place of the one that was asked for. */
   hasFallenBack = false;
   /** For each model that declined and handed over, whether that is billed if it gave no output. */
-  readonly billedRefusals: boolean[] = [];
+  billedRefusals?: boolean[];
 
   /** True if token counts and the model's standard rates are all that it takes. */
   get isPlain(): boolean {
     const hasExtras = this.webSearches > 0 || this.fileSearches > 0 || this.hasUncountedWork;
-    return !hasExtras && !this.legs && !this.hasFallenBack && Object.keys(this.terms).length === 0;
+    return !hasExtras && !this.legs && !this.hasFallenBack && this.terms === STANDARD_TERMS;
   }
 
   /** Routers put these in the usage of OpenAI's formats and of Anthropic's alike. */
@@ -47,8 +49,11 @@ export class Billing {
   served(term: Term, value: unknown): void {
     const given = shortText(value)?.toLowerCase();
     if (given === undefined) return;
-    if (STANDARD.test(given)) delete this.terms[term];
-    else this.terms[term] = given.replace(/^on_demand_/, '');
+    const isStandard = STANDARD.test(given);
+    if (isStandard && this.terms[term] === undefined) return;
+    const terms = { ...this.terms, [term]: given.replace(/^on_demand_/, '') };
+    if (isStandard) delete terms[term];
+    this.terms = Object.keys(terms).length > 0 ? terms : STANDARD_TERMS;
   }
 }
 

@@ -8,7 +8,7 @@ function accountOf(events, { blockedFrom = Infinity, blockedMs = 0, isCongested 
   const account = new TextAccount();
   for (const [at, size] of events.toSorted(([a], [b]) => a - b)) {
     const freeAt = at - Math.max(0, Math.min(blockedMs, at - blockedFrom));
-    if (size < 0) account.wrote(-size, { at, freeAt });
+    if (size < 0) account.wrote(-size, at, freeAt);
     else void (account.settle(false), account.textCame(size, at, freeAt, isCongested));
   }
   account.settle(false);
@@ -65,10 +65,11 @@ test('a chunk costs the same however many calls the request has made', () => {
   const ledger = new TextLedger();
   const spies = (['settle', 'wrote', 'passOver'] as const).map((name) => vi.spyOn(TextAccount.prototype, name));
   for (let at = 0; at < 500; at++) {
-    const call = {};
+    const call = ledger.openAccount();
     ledger.callBegan(false);
-    ledger.accountFor(call).textCame(10, at, at, false);
-    ledger.wrote(10, { at, freeAt: at });
+    ledger.awaitWrite(call);
+    call.textCame(10, at, at, false);
+    ledger.wrote(10, at, at);
     ledger.settle(false);
     ledger.callEnded(call);
   }

@@ -2,11 +2,12 @@
 import type { ClientHttp2Stream } from 'node:http2';
 import { SIGNALLED } from '../../core/ending.ts';
 import { endingOfAbort, endingOfConnectionError, isLeaving } from '../../core/error-endings.ts';
+import { listenTo } from '../../support/channels.ts';
 import { now } from '../../support/clock.ts';
 import type { Undo } from '../../support/methods.ts';
 import { fields, type Fields } from '../../wire/json.ts';
 import { beforeCalling, noteWrite, watchBody } from './node-streams.ts';
-import { listenTo, readerOf, type RequestWatcher } from './request-watcher.ts';
+import { readerOf, type RequestWatcher } from './request-watcher.ts';
 import { watchRequest } from './watch-request.ts';
 
 interface Message {

@@ -4,13 +4,14 @@ import type { ClientRequest } from 'node:http';
 import type { ClientHttp2Session } from 'node:http2';
 import { isListed } from '../../config/hosts.ts';
 import { host } from '../../core/host.ts';
+import { listenTo } from '../../support/channels.ts';
 import { guarded } from '../../support/log.ts';
 import type { Undo } from '../../support/methods.ts';
 import { activeContext } from '../../support/otel.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
 import { serverOf } from '../../wire/providers.ts';
 import { wrapMethod, type Wrapper } from '../wrap.ts';
-import { lazyReader, listenTo } from './request-watcher.ts';
+import { lazyReader } from './request-watcher.ts';
 
 interface UndiciRequest {
   readonly origin: unknown;

@@ -1,7 +1,4 @@
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { Ending } from '../../core/ending.ts';
-import { guarded } from '../../support/log.ts';
-import type { Undo } from '../../support/methods.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
 import type { Fields } from '../../wire/json.ts';
 
@@ -38,13 +35,6 @@ export interface RequestWatcher {
 
 export const FAULT_PLACE = 'watching a request';
 
-/** Node turns what a subscriber throws into an uncaught exception. */
-export function listenTo<Message>(channel: string, handle: (message: Message) => void): Undo {
-  const onMessage = (message: unknown): void => guarded(FAULT_PLACE, () => handle(message as Message));
-  subscribe(channel, onMessage);
-  return () => unsubscribe(channel, onMessage);
-}
-
 export function toBuffer(chunk: unknown, encoding?: unknown): Buffer {
   if (typeof chunk === 'string') return Buffer.from(chunk, typeof encoding === 'string' ? (encoding as never) : 'utf8');
   const view = chunk as Uint8Array;
@@ -56,17 +46,18 @@ export function readerOf(headers: Fields): HeaderReader {
   return (name) => (headers[name] === undefined ? undefined : String(headers[name]));
 }
 
-/** Also for names and values in turn, or the text that is sent. Those are indexed when first read, which for most requests is never. */
+/** Also for names and values in turn, or the text that is sent. Only names of the right length are decoded. */
 export function lazyReader(headers: unknown[] | Fields | string): HeaderReader {
   if (typeof headers === 'object' && !Array.isArray(headers)) return readerOf(headers);
-  let byName: Map<string, unknown> | undefined;
+  let list = typeof headers === 'string' ? undefined : headers;
   return (name) => {
-    if (!byName) {
-      const list =
-        typeof headers === 'string' ? headers.split('\r\n').flatMap((line) => line.split(/: (.*)/, 2)) : headers;
-      byName = new Map();
-      for (let i = 0; i + 1 < list.length; i += 2) byName.set(String(list[i]).toLowerCase(), list[i + 1]);
+    list ??= String(headers)
+      .split('\r\n')
+      .flatMap((line) => (line ? line.split(/: (.*)/, 2) : []));
+    for (let i = list.length - 2; i >= 0; i -= 2) {
+      const given = list[i] as string | Buffer;
+      if (given.length === name.length && given.toString().toLowerCase() === name) return String(list[i + 1]);
     }
-    return byName.has(name) ? String(byName.get(name)) : undefined;
+    return undefined;
   };
 }

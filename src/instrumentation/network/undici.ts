@@ -4,12 +4,13 @@ import { ABANDONED } from '../../core/ending.ts';
 import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
 import { loop } from '../../core/heartbeat.ts';
 import { host } from '../../core/host.ts';
+import { listenTo } from '../../support/channels.ts';
 import { now } from '../../support/clock.ts';
 import { guarded, logFault } from '../../support/log.ts';
 import { replaceMethod, type Method, type Undo } from '../../support/methods.ts';
 import type { Fields } from '../../wire/json.ts';
 import { hasMethods } from '../wrap.ts';
-import { FAULT_PLACE, lazyReader, listenTo, toBuffer, type RequestWatcher } from './request-watcher.ts';
+import { FAULT_PLACE, lazyReader, toBuffer, type RequestWatcher } from './request-watcher.ts';
 import { watchRequest } from './watch-request.ts';
 
 const WATCHER = Symbol('streamscope.watcher');

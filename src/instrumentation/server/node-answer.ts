@@ -1,12 +1,13 @@
 // One request to the app's server, as Node's objects show it.
 import type { Context, Span } from '@opentelemetry/api';
-import { getRPCMetadata, type RPCMetadata } from '@opentelemetry/core';
+import { getRPCMetadata, setRPCMetadata, type RPCMetadata } from '@opentelemetry/core';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { servedIn } from '../../core/context.ts';
 import type { Answer, ServedRequest } from '../../core/served-request.ts';
 import { guarded } from '../../support/log.ts';
 import { activeContext } from '../../support/otel.ts';
+import { Stamp } from '../../support/stamp.ts';
 import { fields, shortText } from '../../wire/json.ts';
 import { toBuffer } from '../network/request-watcher.ts';
 import { expressRoute } from './express-route.ts';
@@ -19,10 +20,12 @@ const ENCODING = /^content-encoding: *(?!identity)([\w-]+)/im;
 /** A user who has had this closes the connection, as an EventSource must, and has missed nothing. */
 const LAST_EVENT = /(^|\n)(data: ?\[DONE\]|event: ?(done|end)(\n.+)*)\s*$/;
 const MAX_LAST_EVENT_BYTES = 256;
+const NEXT_META = Symbol.for('NextInternalRequestMeta');
 
 export class NodeAnswer implements Answer {
   /** Where OTel's instrumentations of Express, Koa and others put the route. */
   rpc: RPCMetadata | undefined;
+  record!: ServedRequest;
   /** Set by a framework that keeps its route to itself. */
   routeOfFramework?: () => unknown;
   lastWritten: string | Uint8Array = '';
@@ -33,7 +36,9 @@ export class NodeAnswer implements Answer {
   constructor(
     private readonly request: IncomingMessage,
     private readonly response: ServerResponse,
+    rpc: RPCMetadata | undefined,
   ) {
+    this.rpc = rpc;
     this.socket = request.socket;
   }
 
@@ -76,6 +81,19 @@ export class NodeAnswer implements Answer {
     return this.socket.destroyed && !this.response.socket;
   }
 
+  open(record: ServedRequest): void {
+    this.record = record;
+    if (this.rpc) {
+      this.rpc.span = record.span!;
+      record.context = setRPCMetadata(record.context, this.rpc);
+    }
+    this.stamp(this);
+  }
+
+  released(): void {
+    this.stamp(undefined);
+  }
+
   /** The request is aborted before the response closes, and a listener may end the response in between. */
   noteAbort(): void {
     this.hadUserLeft = this.hasUserLeft;
@@ -85,26 +103,37 @@ export class NodeAnswer implements Answer {
     return (this.rpc ??= getRPCMetadata(context))?.span;
   }
 
+  private stamp(answer: this | undefined): void {
+    OpenAnswers.set(this.request, answer);
+    OpenAnswers.set(this.response, answer);
+  }
+
   /** `getHeader()` knows nothing of the headers that were given to `writeHead()`. */
   private get head(): string {
     return (this.response as { _header?: string | null })._header ?? '';
   }
 }
 
-export interface Served {
-  readonly record: ServedRequest;
-  readonly answer: NodeAnswer;
+/** The answers whose responses are open, by Node's request and by its response. */
+export class OpenAnswers extends Stamp {
+  #answer: NodeAnswer | undefined;
+
+  static of(subject: unknown): NodeAnswer | undefined {
+    return typeof subject === 'object' && subject !== null && #answer in subject ? subject.#answer : undefined;
+  }
+
+  static set(subject: object, answer: NodeAnswer | undefined): void {
+    (#answer in subject ? subject : new OpenAnswers(subject)).#answer = answer;
+  }
 }
 
-/** The requests whose responses are open, by the request, by the response and by the record. */
-export const openRequests = new Map<unknown, Served>();
-
-/** `subject` is Node's request, or else the request is the one that the code runs under. */
-export function nameRoute(routeOf: () => unknown, subject: unknown = servedIn(activeContext())): void {
-  const served = openRequests.get(subject);
+/** `request` is Node's, or else it is the one that the code runs under. */
+export function nameRoute(routeOf: () => unknown, request?: unknown): void {
+  const answer = request ? OpenAnswers.of(request) : servedIn(activeContext())?.answer;
+  if (!(answer instanceof NodeAnswer)) return;
   // A later match is of a request that the app makes to itself, unless a wildcard has handed this one on.
-  const earlier = served?.answer.routeOfFramework?.();
-  if (served && (typeof earlier !== 'string' || earlier.endsWith('*'))) served.answer.routeOfFramework = routeOf;
+  const earlier = answer.routeOfFramework?.();
+  if (typeof earlier !== 'string' || earlier.endsWith('*')) answer.routeOfFramework = routeOf;
 }
 
 function tailOf(chunk: string | Uint8Array): string {
@@ -114,6 +143,6 @@ function tailOf(chunk: string | Uint8Array): string {
 }
 
 function nextRoute(request: IncomingMessage): unknown {
-  const { match } = fields(Reflect.get(request, Symbol.for('NextInternalRequestMeta')));
+  const { match } = fields(Reflect.get(request, NEXT_META));
   return fields(fields(match).definition).pathname;
 }

@@ -1,8 +1,8 @@
 // The servers that leave no route on Node's request.
+import { listenTo } from '../../support/channels.ts';
 import { guarded } from '../../support/log.ts';
 import type { Method, Undo } from '../../support/methods.ts';
 import type { Library, PatchableClass } from '../library.ts';
-import { listenTo } from '../network/request-watcher.ts';
 import { wrapMethod, type Wrapper } from '../wrap.ts';
 import { nameRoute } from './node-answer.ts';
 

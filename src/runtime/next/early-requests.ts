@@ -1,8 +1,7 @@
 // Next.js listens before it runs `instrumentation`, and keeps requests waiting meanwhile. A cold start always has one.
-import { channel } from 'node:diagnostics_channel';
 import type { Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { host } from '../../core/host.ts';
+import { followRequest, isServerTracingOff } from '../../instrumentation/server/http-server.ts';
 import { enterLater } from '../../sdk/next-context.ts';
 
 /** Node has no public list of the requests that are under way. */
@@ -12,14 +11,16 @@ interface Handles {
 
 /** Follows the requests that came before we did. Their clocks start now. */
 export function adoptEarlyRequests(): void {
+  if (isServerTracingOff()) return;
   for (const socket of (process as Handles)._getActiveHandles?.() ?? []) {
     const { server, _httpMessage: response } = socket;
     if (!server || !response?.req || response.headersSent) continue;
     // A middleware that has wrapped `write` holds the method from before ours, and its writes would look withheld.
     if (Object.hasOwn(response, 'write')) continue;
     const request = response.req;
-    const stopListening = host.listen({ requestStarted: ({ context }) => enterLater(request.headers, context) });
-    channel('http.server.request.start').publish({ request, response, socket, server, isSeenLate: true });
-    stopListening();
+    const record = followRequest({ request, response, server });
+    if (!record) continue;
+    record.isSeenLate = true;
+    enterLater(request.headers, record.context);
   }
 }

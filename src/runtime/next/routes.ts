@@ -43,5 +43,5 @@ function noteRoute(route: unknown): void {
   const served = route ? servedIn(activeContext()) : undefined;
   if (!served || handled.has(served)) return;
   handled.add(served);
-  nameRoute(() => route, served);
+  nameRoute(() => route);
 }

@@ -56,10 +56,10 @@ export function metricPipeline(
 
 function postingExporter(target: OtlpTarget, post: Post): metrics.PushMetricExporter {
   const standard = new OTLPMetricExporter();
-  const send = parcelling('metrics', serializerOf('metrics', target), post);
+  const parcels = parcelling('metrics', target, serializerOf('metrics', target), post);
   return {
     export(data, done) {
-      send(data);
+      guarded('serializing metrics', () => parcels.post([parcels.serialize(data)], 0));
       done({ code: ExportResultCode.SUCCESS });
     },
     selectAggregationTemporality: (type) => standard.selectAggregationTemporality(type),

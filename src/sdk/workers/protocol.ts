@@ -1,8 +1,8 @@
 // What worker threads and the main thread say to each other.
 import type { Attributes } from '@opentelemetry/api';
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { BroadcastChannel, type Worker } from 'node:worker_threads';
 import { host } from '../../core/host.ts';
+import { listenTo } from '../../support/channels.ts';
 import { guarded } from '../../support/log.ts';
 import { outsideApp } from '../../support/timers.ts';
 import type { Parcel } from '../export/sender-protocol.ts';
@@ -77,13 +77,11 @@ export function watchChildren(onStarted: (threadId: number) => () => void): void
     if (running.delete(worker)) guarded('noting the end of a worker', onEnded!);
   }
   // Node publishes this from the constructor, so before the app can start another worker.
-  function watch(message: unknown): void {
-    const { worker } = message as { worker: Worker };
+  function watch({ worker }: { worker: Worker }): void {
     // A pool may remove all of a worker's listeners before it terminates it.
     for (const earlier of running.keys()) if (earlier.threadId === ENDED_THREAD_ID) noteEnd(earlier);
     guarded('watching a worker', () => running.set(worker, onStarted(worker.threadId)));
     worker.once('exit', () => noteEnd(worker));
   }
-  subscribe('worker_threads', watch);
-  host.installed(() => unsubscribe('worker_threads', watch));
+  host.installed(listenTo('worker_threads', watch));
 }

@@ -14,8 +14,6 @@ export interface Framer {
   feed(bytes: Buffer): void;
   /** The body has ended, perhaps without the line end that closes its last frame. */
   end(): void;
-  /** True if `bytes` are whole frames and nothing is pending, so that they can be left out without harm to the rest. */
-  canSkip?(bytes: Buffer): boolean;
 }
 
 /** A frame's value, or nothing if it is not JSON. */

@@ -10,7 +10,6 @@ const PING = /^(ping|keepalive)$/;
 export class ServerSentEvents implements Framer {
   private readonly decoder = new StringDecoder();
   private readonly parser: EventSourceParser;
-  private isBetweenFrames = true;
 
   constructor(sink: FrameSink) {
     this.parser = createParser({
@@ -29,16 +28,11 @@ export class ServerSentEvents implements Framer {
   }
 
   feed(bytes: Buffer): void {
-    this.isBetweenFrames = endsWithBlankLine(bytes);
     this.parser.feed(this.decoder.write(bytes));
   }
 
   end(): void {
     this.parser.feed('\n\n');
-  }
-
-  canSkip(bytes: Buffer): boolean {
-    return this.isBetweenFrames && endsWithBlankLine(bytes);
   }
 }
 
@@ -47,7 +41,8 @@ function asErrorFrame(frame: Fields): Fields {
   return { ...frame, type: 'error', error: frame.error ?? frame };
 }
 
-function endsWithBlankLine(bytes: Buffer): boolean {
+/** True if nothing of a frame is left over after these bytes. */
+export function endsWithBlankLine(bytes: Buffer): boolean {
   const last = bytes.length - 1;
   return bytes[last] === LF && (bytes[last - 1] === LF || (bytes[last - 1] === CR && bytes[last - 2] === LF));
 }

@@ -1,12 +1,12 @@
 // The body of a trace export → spans.
 import { ATTR_SERVICE_NAME } from '@opentelemetry/semantic-conventions';
-import * as v from 'valibot';
 import { ATTR, SPAN_EVENT } from '../../../semconv/names.ts';
 import { roundToMicrosecond } from '../../../support/clock.ts';
 import { numberIn, textIn, type ChunkEvent, type Span, type SpanEvent } from '../span.ts';
 import { decodeProtobuf } from './protobuf.ts';
 import { Refusal, type OtlpEncoding } from './request.ts';
 import { TRACE_EXPORT, type OtlpSpan } from './schema.ts';
+import * as v from 'valibot';
 
 /** All of the export, or a refusal. */
 export function decodeSpans(body: Buffer, encoding: OtlpEncoding): Span[] {

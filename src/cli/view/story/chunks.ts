@@ -1,7 +1,7 @@
 // Follows each chunk through the three lanes.
 import { ATTR, SPAN_EVENT } from '../../../semconv/names.ts';
-import { firstFrom, inOrder } from '../sorted.ts';
 import type { Chunk, Lane } from '../api.ts';
+import { firstFrom, inOrder } from '../sorted.ts';
 import { numberIn, type Span } from '../span.ts';
 import type { Entry } from './entries.ts';
 import { onAxis, seriesOf, stretchOf } from './stretches.ts';

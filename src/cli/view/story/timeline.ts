@@ -5,8 +5,8 @@ import { LANES, type Bar, type Lane, type Timeline } from '../api.ts';
 import { durationOf, numberIn, type Span } from '../span.ts';
 import { bandsOf } from './bands.ts';
 import { arrivalsOf, followChunks, isSocketOnly } from './chunks.ts';
-import { isRequest, modelOf, type Entry } from './entries.ts';
 import { describeError, terminationOf } from './endings.ts';
+import { isRequest, modelOf, type Entry } from './entries.ts';
 import { onAxis, stretchOf } from './stretches.ts';
 
 export function timelineOf(entry: Entry): Timeline {

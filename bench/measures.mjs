@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import { build } from 'esbuild';
 import { max, quantile, sum } from 'simple-statistics';
 import { bodyOf, turnOf } from './bodies.mjs';
+import { longestPauseMs } from './pauses.mjs';
 import { startNode, startSubject } from './processes.mjs';
 import { APP_FILE, startServer } from './relay/subject.mjs';
 import { createTurns } from './relay/turns.mjs';
@@ -66,7 +67,7 @@ async function inSets(row, { start, warmUp }, work) {
     const profiled = row.profile && subjects.find(({ name }) => name === 'ours');
     await profiled?.ask('startProfile');
     const result = await work(subjects, set);
-    await profiled?.ask('saveProfile', row.profile);
+    if (profiled) writeFileSync(row.profile, JSON.stringify(await profiled.ask('stopProfile')));
     for (const { spans, ...counts } of await Promise.all(subjects.map((subject) => subject.stop())))
       tallies.push({
         ...counts,
@@ -206,8 +207,28 @@ async function accuracy(row) {
     .filter(([, list]) => list.length > 0)
     .map(([what, list]) => {
       const [p99, worst] = quantile(list.map(Math.abs), [0.99, 1]);
-      return { unit: `ms, ${what} error`, p99, worst, limit };
+      return { unit: `ms, ${what} error`, measured: { p99, max: worst }, judged: p99, limit };
     });
 }
 
-export const MEASURES = { cpu, server, heap, startup, accuracy };
+/** Each set is a fresh process, profiled from its first call until its first full batches have been exported. */
+async function pause(row) {
+  const { client, load, sets, limit } = row;
+  const scripts = { [CLIENTS[client].model]: turnOf(client, load.chunks) };
+  const pauses = await repeat(sets, async () => {
+    const subject = await (row.spans
+      ? startServer(row, 'ours', { appFile: APP_FILE })
+      : startSubject(row, 'ours', { scripts }));
+    await subject.ask('startProfile');
+    if (row.spans) await subject.serve(load, (step) => step()).then(subject.endRound);
+    else await repeat(load.calls, () => subject.ask('time'));
+    const profile = await subject.ask('stopProfile');
+    if (row.profile) writeFileSync(row.profile, JSON.stringify(profile));
+    await subject.stop();
+    return longestPauseMs(profile);
+  });
+  const [median, worst] = quantile(pauses, [0.5, 1]);
+  return [{ unit: 'ms, longest pause', measured: { median, max: worst }, judged: median, limit }];
+}
+
+export const MEASURES = { cpu, server, heap, startup, accuracy, pause };

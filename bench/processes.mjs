@@ -41,8 +41,16 @@ export function startChild(variant, sink, { entry, flags = [], format = 'cjs', u
 export async function startSubject(row, name, { flags, scripts } = {}) {
   const variant = row.variants[name];
   const sink = await startSink(scripts);
-  const { client, whole, concurrency, format } = row;
-  const input = { ...variant, client, whole, concurrency, model: CLIENTS[client].model, overHttp: Boolean(scripts) };
+  const { client, whole, concurrency, format, promptBytes } = row;
+  const input = {
+    ...variant,
+    client,
+    whole,
+    concurrency,
+    promptBytes,
+    model: CLIENTS[client].model,
+    overHttp: Boolean(scripts),
+  };
   const { ask, end } = startChild(variant, sink, { entry: 'main.cjs', flags, format, input });
 
   async function stop() {

@@ -28,13 +28,15 @@ function arrived({ delivered }, name) {
 }
 
 function headlineRow(line, row) {
-  const { unit, sets, goal, limit, p99, worst } = line;
+  const { unit, sets, goal, limit, measured, judged } = line;
   const shared = { Unit: unit, Chunks: sizeOf(line), Goal: goal ? `≤ ${goal}×` : `≤ ${limit}` };
   if (!sets) {
     return {
       ...shared,
-      'Ours adds': `p99 ${number(p99)}, max ${number(worst)}`,
-      Verdict: verdict({ low: p99, high: p99 }, limit),
+      'Ours adds': Object.entries(measured)
+        .map(([name, value]) => `${name} ${number(value)}`)
+        .join(', '),
+      Verdict: verdict({ low: judged, high: judged }, limit),
     };
   }
   const { bare, ours, peer, ratio } = summarize(sets);

@@ -8,7 +8,6 @@ import { BARE, HEADLINE, OURS, WIDE } from './scenarios.mjs';
 const USAGE = `npm run bench -- [wide] [row ...] [options]
 
 A row is picked by its name or by a part of it, such as chunk, openai or chunk/openai.
-relay-bundled runs only when it is named.
 
   --sets N     fresh sets of processes for each row; more of these narrow an interval most
   --rounds N   rounds in each set
@@ -56,7 +55,7 @@ const matches = (name, filter) => `/${name}/`.includes(`/${filter}/`);
 const unknown = filters.find((filter) => !Object.keys(rows).some((name) => matches(name, filter)));
 if (unknown) usage(`No row is named ${unknown}.`);
 const names = Object.keys(rows)
-  .filter((name) => (filters.length === 0 ? !rows[name].onlyByName : filters.some((filter) => matches(name, filter))))
+  .filter((name) => filters.length === 0 || filters.some((filter) => matches(name, filter)))
   // These rows have neither a bare client nor a load to profile.
   .filter((name) => rows[name].measure !== 'accuracy' || !(options.control || options.profile));
 

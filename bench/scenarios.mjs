@@ -47,7 +47,7 @@ const chunk = { measure: 'cpu', loads: [perChunk(2000, 5, 15)], sets: 9, rounds:
 // One full batch of spans a round.
 const call = { measure: 'cpu', loads: [perCall(SHORT, 512, 12)], sets: 5, rounds: 9, goal: HALF };
 const registry = { ...call, client: 'registry-text', loads: [perCall(5000, 1, 10)], ours: CHUNK_EVENTS, sets: 3 };
-const startup = { measure: 'startup', peer: AUTO, sets: 1, rounds: 10, goal: HALF };
+const startup = { measure: 'startup', peer: AUTO, sets: 1, rounds: 10, goal: 0.1 };
 const accuracy = { measure: 'accuracy', client: 'openai', streams: 300, chunks: 10, firstMs: 5, gapMs: 2, limit: 1 };
 
 const server = { measure: 'server', client: 'openai-6', concurrency: 32, goal: HALF };
@@ -56,9 +56,10 @@ const relay = {
   ...server,
   peer: OTEL_HTTP_OPENAI,
   spans: { ours: ['server', 'timed LLM'], peer: ['server', 'fetch', 'LLM'] },
-  loads: [perRequest(SHORT, 512, 8), perRequest(200, 96, 1)],
-  sets: 7,
-  rounds: 6,
+  // V8 goes on compiling for some 10,000 requests.
+  loads: [perRequest(SHORT, 512, 24), perRequest(200, 64, 2)],
+  sets: 5,
+  rounds: 9,
 };
 
 export const HEADLINE = {
@@ -69,13 +70,13 @@ export const HEADLINE = {
     bundled: true,
     peer: { ...relay.peer, bundled: false },
     peerBare: { ...BARE, bundled: false },
-    onlyByName: true,
+    goal: 1,
   },
   plain: {
     ...server,
     peer: OTEL_HTTP,
     spans: { ours: ['server'], peer: ['server', 'fetch'] },
-    loads: [perRequest(undefined, 1024, 6)],
+    loads: [perRequest(undefined, 1024, 12)],
     sets: 5,
     rounds: 9,
   },
@@ -104,6 +105,8 @@ export const HEADLINE = {
     goal: 1,
     growthLimit: 8,
   },
+  'pause/server': { ...relay, measure: 'pause', load: perRequest(SHORT, 1024), sets: 9, limit: 5 },
+  'pause/script': { measure: 'pause', client: 'openai-6', load: perCall(SHORT, 20), sets: 9, limit: 5 },
   'accuracy/default': accuracy,
   'accuracy/chunk-events': { ...accuracy, ours: CHUNK_EVENTS },
 };
@@ -122,7 +125,22 @@ const PREVIEW = { STREAMSCOPE_RESPONSE_PREVIEW_MAX_CHARS: '200' };
 // The adapter parses all the text so far at each chunk, so the bare client itself is quadratic.
 const structured = { client: 'registry-structured', loads: [SHORT_CALLS, perChunk(500, 2, 2), perChunk(2500, 1, 1)] };
 
-/** Each differs from `openai/stream` in one thing. */
+const KB = 1000;
+const prompt = (promptBytes, calls, ours) => ({
+  promptBytes,
+  loads: [perCall(SHORT, calls, 3)],
+  ...(ours && { ours }),
+});
+const served = {
+  ...relay,
+  peer: undefined,
+  sets: 2,
+  rounds: 4,
+  loads: [perRequest(SHORT, 512, 6), perRequest(200, 64, 1)],
+};
+const largeRequests = { ...served, promptBytes: 10_000 * KB, concurrency: 1, loads: [perRequest(SHORT, 4, 2)] };
+
+/** Each differs in one thing from `openai/stream`, or on real sockets from `server/http`. */
 const CHANGES = {
   'openai/stream': {},
   'openai/whole': whole('openai'),
@@ -156,6 +174,19 @@ const CHANGES = {
   'preview/redacted': { ours: content('redacted', PREVIEW) },
   'chunk-events': { ours: CHUNK_EVENTS },
   unsampled: { ours: { env: { OTEL_TRACES_SAMPLER: 'always_off' }, unsampled: true } },
+  'prompt/1KB': prompt(KB, 256),
+  'prompt/10MB': prompt(10_000 * KB, 4),
+  'prompt/10MB-full': prompt(10_000 * KB, 4, content('full')),
+  'prompt/10MB-redacted': prompt(10_000 * KB, 4, content('redacted')),
+  'server/http': served,
+  ...Object.fromEntries(
+    ['express', 'fastify', 'hono', 'koa'].map((framework) => [`server/${framework}`, { ...served, framework }]),
+  ),
+  'server/gzip': { ...served, encoding: 'gzip' },
+  'server/bundled': { ...served, bundled: true },
+  'server/bundled-gzip': { ...served, bundled: true, encoding: 'gzip' },
+  'server/10MB': largeRequests,
+  'server/bundled-10MB': { ...largeRequests, bundled: true },
   concurrent: { concurrency: 1000, sets: 2, loads: [perCall(SHORT, 1000, 4), perChunk(500, 1000, 0)] },
 };
 export const WIDE = Object.fromEntries(Object.entries(CHANGES).map(([name, change]) => [name, { ...base, ...change }]));

@@ -1,29 +1,40 @@
-// Builds dist/. The OpenTelemetry packages on the start-up path are inlined: one file loads far faster than hundreds.
+// Builds dist/. Packages are inlined, since one file loads far faster than hundreds. What few apps need is in files of its own.
 import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { oneApi } from './one-api.mjs';
 import { unpinned } from './pins.mjs';
+import { quickPriceTable } from './price-table.mjs';
 
 const require = createRequire(import.meta.url);
 const { name, version } = require('../package.json');
 const inlined = new Set();
 // Inlined ES modules use this only to make a `require`.
 const REQUIRE_BASE = { 'import.meta.url': '__filename' };
-// The API holds the state that all OpenTelemetry code shares. The price table is loaded at the first price.
-const EXTERNAL = [name, '@opentelemetry/api', '@pydantic/genai-prices'];
+// The API holds the state that all OpenTelemetry code shares.
+const EXTERNAL = [name, '@opentelemetry/api'];
 const NOTHING = 'data:text/javascript,';
 
-const apiWithLogs = {
-  name: 'api-with-logs',
+const SDK_NODE = dirname(require.resolve('@opentelemetry/sdk-node'));
+/** What a file that is built apart may take from src/. Anything else may hold state, of which it would get a second copy. */
+const STATELESS = /\.lazy\.ts$|^src.wire.framing.frames\.ts$/;
+const lazyEntries = new Set();
+
+/** Each `*.lazy.ts` becomes a file beside the main one, and all of them share one clock. */
+const siblingFiles = {
+  name: 'sibling-files',
   setup(esbuild) {
-    const usesLogs = /node_modules.@opentelemetry.(sdk-node|sdk-logs|instrumentation|otlp-transformer)[\\/]/;
-    esbuild.onResolve({ filter: /^@opentelemetry\/api$/ }, ({ importer }) =>
-      usesLogs.test(importer) ? { path: require.resolve('./api-with-logs.cjs') } : undefined,
-    );
+    esbuild.onResolve({ filter: /real-clock\.cjs$/ }, () => ({ path: './real-clock.js', external: true }));
+    esbuild.onResolve({ filter: /\.lazy\.ts$/ }, ({ path, resolveDir, kind }) => {
+      if (kind === 'entry-point') return undefined;
+      lazyEntries.add(relative('.', resolve(resolveDir, path)));
+      return { path: `./${lazyFileOf(path)}`, external: true };
+    });
   },
 };
+const lazyFileOf = (path) => basename(path).replace(/ts$/, 'js');
 
 async function bundle(entry, options) {
   const result = await build({
@@ -34,7 +45,7 @@ async function bundle(entry, options) {
     target: 'node20',
     // The ES modules of @smithy/core, of which the unused parts can be left out.
     conditions: ['module'],
-    inject: [require.resolve('./real-clock.mjs')],
+    inject: [require.resolve('./real-globals.mjs')],
     metafile: true,
     // In files of their own, which Node reads only under --enable-source-maps.
     sourcemap: 'linked',
@@ -42,6 +53,8 @@ async function bundle(entry, options) {
     logLevel: 'warning',
     external: EXTERNAL,
     alias: {
+      '#sdk-node/create-from-env': join(SDK_NODE, 'create-from-env.mjs'),
+      '#sdk-node/utils': join(SDK_NODE, 'utils.mjs'),
       // An undeclared import of `debug`, for its colours, which would inline whatever our dev tools happen to bring.
       'supports-color': NOTHING,
       // For sdk-node's own exporters, which never run. An app's bundler would follow it, and under pnpm not find it.
@@ -59,7 +72,14 @@ async function bundle(entry, options) {
 }
 
 async function threadSource(entry, format) {
-  const { outputFiles } = await bundle(entry, { format, write: false, minify: true, sourcemap: false, external: [] });
+  const { outputFiles } = await bundle(entry, {
+    format,
+    write: false,
+    minify: true,
+    sourcemap: false,
+    external: [],
+    inject: [],
+  });
   return JSON.stringify(outputFiles[0].text);
 }
 
@@ -87,7 +107,7 @@ function writeNotices() {
 rmSync('dist', { recursive: true, force: true });
 await bundle('src/index.ts', {
   outfile: 'dist/index.js',
-  plugins: [apiWithLogs],
+  plugins: [oneApi, siblingFiles],
   define: {
     ...REQUIRE_BASE,
     BUNDLED_LOADER_THREAD: await threadSource('src/instrumentation/loader/loader-thread.ts', 'esm'),
@@ -96,12 +116,20 @@ await bundle('src/index.ts', {
   // A second copy, such as one inside an app's bundle, hands out the first one's state.
   footer: { js: `module.exports = globalThis[Symbol.for('${name}@${version}')] ??= module.exports;` },
 });
-await bundle('src/register.ts', { outfile: 'dist/register.js' });
-await bundle('src/instrument.ts', { outfile: 'dist/instrument.js' });
+for (const entry of lazyEntries) {
+  const plugins = [oneApi, siblingFiles, quickPriceTable];
+  const { metafile } = await bundle(entry, { outfile: join('dist', lazyFileOf(entry)), plugins, define: REQUIRE_BASE });
+  const shared = Object.keys(metafile.inputs).find((input) => input.startsWith('src/') && !STATELESS.test(input));
+  if (shared) throw new Error(`${entry} is built apart, so it must not import ${shared}.`);
+}
+await bundle('scripts/real-clock.cjs', { outfile: 'dist/real-clock.js', inject: [] });
+await bundle('src/register.ts', { outfile: 'dist/register.js', inject: [] });
+await bundle('src/instrument.ts', { outfile: 'dist/instrument.js', inject: [] });
 await bundle('src/next.ts', { outfile: 'dist/next.js', inject: [] });
 await bundle('src/next-edge.ts', { outfile: 'dist/next-edge.js', inject: [] });
 await bundle('src/cli/main.ts', {
   outfile: 'dist/cli.js',
+  plugins: [siblingFiles],
   define: REQUIRE_BASE,
   external: [...EXTERNAL, 'cross-spawn', 'protobufjs', 'valibot'],
 });

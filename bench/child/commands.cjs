@@ -1,6 +1,5 @@
 // Answers the parent's commands, one at a time, until it disconnects. Every process can also be told to profile itself.
 const { on } = require('node:events');
-const { writeFileSync } = require('node:fs');
 
 let profiler;
 const PROFILING = {
@@ -11,7 +10,7 @@ const PROFILING = {
     await profiler.post('Profiler.setSamplingInterval', { interval: 100 });
     await profiler.post('Profiler.start');
   },
-  saveProfile: async (path) => writeFileSync(path, JSON.stringify((await profiler.post('Profiler.stop')).profile)),
+  stopProfile: async () => (await profiler.post('Profiler.stop')).profile,
 };
 
 module.exports = async function answerCommands(own) {

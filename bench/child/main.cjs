@@ -7,7 +7,8 @@ const SETUPS = require('./setups.cjs');
 const telemetryOf = require('./telemetry.cjs');
 
 module.exports = async function main(tools) {
-  const { client: clientName, model, whole, concurrency = 1, overHttp, setups = [] } = tools.input;
+  const { client: clientName, model, whole, concurrency = 1, overHttp, promptBytes, setups = [] } = tools.input;
+  if (promptBytes) tools.messages[0].content = require('../prompt.cjs')(promptBytes);
   const bodies = new Map();
   let body;
   if (!overHttp) globalThis.fetch = memoryFetch(() => body);

@@ -5,10 +5,13 @@ const SETUPS = require('./setups.cjs');
 const telemetryOf = require('./telemetry.cjs');
 
 module.exports = async function serve(tools) {
-  const { appFile, model, keepAliveTimeout, setups = [] } = tools.input;
+  const { appFile, model, keepAliveTimeout, framework, promptBytes, setups = [] } = tools.input;
   const { flush } = telemetryOf(tools);
   for (const name of setups) await SETUPS[name](tools);
-  const server = require(appFile)({ upstream: tools.url, model });
+  const context = promptBytes && [{ role: 'user', content: require('../prompt.cjs')(promptBytes) }];
+  const serveWith =
+    framework && ((texts) => tools.require('./servers.cjs').SERVERS[framework]((name) => import(name), texts));
+  const server = await require(appFile)({ upstream: tools.url, model, context, serveWith });
   server.keepAliveTimeout = keepAliveTimeout;
   await once(server.listen(0, '127.0.0.1'), 'listening');
 

@@ -3,17 +3,24 @@ const { createServer } = require('node:http');
 const { json } = require('node:stream/consumers');
 const { OpenAI } = require('openai');
 
-module.exports = function createApp({ upstream, model }) {
+/** `context` is more messages for each prompt. With `serveWith`, a framework relays the texts. */
+module.exports = function createApp({ upstream, model, context = [], serveWith }) {
   const openai = new OpenAI({ apiKey: 'key', baseURL: `${upstream}/v1`, maxRetries: 0 });
 
-  async function chat(request, response) {
-    const { prompt } = await json(request);
-    const stream = await openai.chat.completions.create({
+  const ask = (prompt) =>
+    openai.chat.completions.create({
       model,
-      messages: [{ role: 'user', content: prompt }],
+      messages: [{ role: 'user', content: prompt }, ...context],
       stream: true,
       stream_options: { include_usage: true },
     });
+
+  async function* texts(prompt) {
+    for await (const { choices } of await ask(prompt)) if (choices[0]?.delta.content) yield choices[0].delta.content;
+  }
+
+  async function chat(request, response) {
+    const stream = await ask((await json(request)).prompt);
     response.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' });
     for await (const chunk of stream) {
       const text = chunk.choices[0]?.delta.content;
@@ -27,5 +34,6 @@ module.exports = function createApp({ upstream, model }) {
     response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(item));
   }
 
+  if (serveWith) return serveWith(texts);
   return createServer((request, response) => (request.url === '/chat' ? chat(request, response) : stock(response)));
 };

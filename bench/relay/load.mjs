@@ -23,11 +23,12 @@ export function createLoad(row, port, provider) {
    * pace. Sent freely they would pile up, and a slower variant would win back its cost by reading more at a time.
    */
   async function chat(inTurn, user, chunks, answer) {
-    const prompt = `Tell user ${user} a story.`;
+    const prompt = `story-${user}`;
     const sendNext = provider.prepareStream(prompt, answer);
+    const target = row.framework ? [`/api/chat/${prompt}`] : ['/chat', JSON.stringify({ prompt })];
     let events;
     let event = await inTurn(async () => {
-      events = on(await send('POST', '/chat', JSON.stringify({ prompt })), 'data', { close: ['end'] });
+      events = on(await send('POST', ...target), 'data', { close: ['end'] });
       return events.next();
     });
     let relayed = 0;

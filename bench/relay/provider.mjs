@@ -2,10 +2,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { compressing } from '../../test/support/compressing.ts';
 
 export const STOCK = JSON.stringify({ item: 'umbrella', left: 42 });
 
-export async function startProvider({ keepAliveTimeout }) {
+export async function startProvider({ keepAliveTimeout, encoding }) {
   const streams = new Map();
   const server = createServer({ keepAliveTimeout }, async (request, response) => {
     if (request.url === '/stock') return response.writeHead(200, { 'content-type': 'application/json' }).end(STOCK);
@@ -24,7 +25,8 @@ export async function startProvider({ keepAliveTimeout }) {
       else response.end(frame);
     }
     streams.set(prompt, (opened) => {
-      response = opened.writeHead(200, { 'content-type': contentType });
+      response = encoding ? compressing(opened, encoding) : opened;
+      response.writeHead(200, { 'content-type': contentType });
       // The first frame holds only the role, so the app relays nothing for it.
       sendNext();
       sendNext();

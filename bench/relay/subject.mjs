@@ -15,8 +15,15 @@ const keepAliveTimeout = 600_000;
 export async function startServer(row, name, { flags, appFile }) {
   const variant = row.variants[name];
   const sink = await startSink();
-  const provider = await startProvider({ keepAliveTimeout });
-  const input = { ...variant, appFile, keepAliveTimeout, model: CLIENTS[row.client].model };
+  const provider = await startProvider({ keepAliveTimeout, encoding: row.encoding });
+  const input = {
+    ...variant,
+    appFile,
+    keepAliveTimeout,
+    framework: row.framework,
+    promptBytes: row.promptBytes,
+    model: CLIENTS[row.client].model,
+  };
   const { ask, end } = startChild(variant, sink, { entry: 'server.cjs', flags, url: provider.url, input });
   const load = createLoad(row, await ask('port'), provider);
   let calls = 0;

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { CapturedMessages } from '../capture/messages.ts';
 import { emitsChunkEvents } from '../config/settings.ts';
 import type { Arrival } from '../meter/arrival-meter.ts';
@@ -7,6 +6,7 @@ import type { Cost } from '../pricing/cost.ts';
 import { now } from '../support/clock.ts';
 import { guarded } from '../support/log.ts';
 import type { Seat } from '../support/roster.ts';
+import { randomUUID } from '../support/uuid.ts';
 import type { ProviderHeaders } from '../wire/headers.ts';
 import type { RequestParameters } from '../wire/parameters.ts';
 import type { Server } from '../wire/providers.ts';

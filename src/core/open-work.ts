@@ -36,7 +36,7 @@ export function trackEnded(work: Work): void {
 }
 
 function watchHandle(work: Work): void {
-  if (typeof work.handle !== 'object') return;
+  if (!work.handle || work.handle === 'watched') return;
   collected.register(work.handle, work, work);
   work.handle = 'watched';
 }

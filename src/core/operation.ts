@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { combinePolicies, type CapturePolicy } from '../capture/policy.ts';
 import type { SetUp } from '../meter/stream-meter.ts';
 import { Totals } from '../pricing/totals.ts';
 import { now } from '../support/clock.ts';
+import { randomUUID } from '../support/uuid.ts';
 import { Attempt, type AttemptPlan } from './attempt.ts';
 import { capturesChunks, delegatingReader } from './call.ts';
 import { attemptIn, withWork } from './context.ts';

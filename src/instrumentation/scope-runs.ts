@@ -1,6 +1,5 @@
 // Opens invocations and nodes, for the scope API and for graph libraries alike.
 import type { Context } from '@opentelemetry/api';
-import { randomUUID } from 'node:crypto';
 import { FINISHED } from '../core/ending.ts';
 import { endingOfThrow } from '../core/evidence.ts';
 import { abandonWith } from '../core/open-work.ts';
@@ -9,6 +8,7 @@ import { scopeIn, withScope, type Metadata, type Scope } from '../core/scope.ts'
 import { guarded } from '../support/log.ts';
 import { isThenable } from '../support/methods.ts';
 import { runIn } from '../support/otel.ts';
+import { randomUUID } from '../support/uuid.ts';
 import { shortText } from '../wire/json.ts';
 import { mergeLabels, type AppLabels } from './app-labels.ts';
 import { isControlFlow } from './frameworks/langgraph/control-flow.ts';

@@ -12,7 +12,7 @@ const MAX_LISTINGS = 1000;
 /** Rates that apply to every call of a model which has them, and that `applyPrices` does not know. */
 const SPECIAL_RATES = ['requests_kcount', 'output_reasoning_mtok'];
 
-let library: typeof GenaiPrices | undefined;
+let library: typeof import('./genai-prices.lazy.ts') | undefined;
 const listings = new Map<string, GenaiPrices.ModelPrice | undefined>();
 let listingsExpireAt = 0;
 
@@ -74,8 +74,7 @@ function lookUp(offer: Offer): GenaiPrices.ModelPrice | undefined {
 }
 
 function calculate(offer: Offer, units: GenaiPrices.Usage): GenaiPrices.PriceCalculationResult {
-  // Loaded at the first price, to keep it off the start-up path. A plain `require`, which an app's bundler follows.
-  library ??= require('@pydantic/genai-prices') as typeof GenaiPrices;
+  library ??= require('./genai-prices.lazy.ts') as typeof import('./genai-prices.lazy.ts');
   return library.calcPrice(units, offer.model, { providerId: priceIdOf(offer.provider), priceContext: offer.terms });
 }
 

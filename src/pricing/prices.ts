@@ -24,7 +24,7 @@ function loadJson(source: string): unknown {
   // TextDecoder drops the byte order mark that Windows editors write.
   const text = source.startsWith('{') ? source : new TextDecoder().decode(readFileSync(source));
   try {
-    return (require('json5') as typeof import('json5')).parse(text);
+    return (require('./json5.lazy.ts') as typeof import('./json5.lazy.ts')).parse(text);
   } catch (error) {
     throw new Error(`expected JSON in UTF-8 (${(error as Error).message})`, { cause: error });
   }

@@ -9,8 +9,8 @@ import { watchLibraries } from '../instrumentation/loader/patcher.ts';
 import { watchNetwork } from '../instrumentation/network/network.ts';
 import { watchServers } from '../instrumentation/server/http-server.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
-import type { RunningMetrics } from '../sdk/metrics-only.ts';
-import type { RunningSdk } from '../sdk/sdk.ts';
+import { startMetricsOnly, type RunningMetrics } from '../sdk/metrics-only.ts';
+import { startSdk, type RunningSdk } from '../sdk/sdk.ts';
 import { Destination } from '../semconv/destination.ts';
 import { gaugesListener } from '../semconv/gauges.ts';
 import { metricsListener } from '../semconv/metrics.ts';
@@ -106,17 +106,13 @@ class Runtime implements Host {
         'another OpenTelemetry SDK is already running, so telemetry goes through it. Preload streamscope/instrument to say that this is meant.',
       );
     }
-    // Required here, so that an app with its own SDK never runs ours.
-    this.sdk = guarded('starting the SDK', () =>
-      (require('../sdk/sdk.ts') as typeof import('../sdk/sdk.ts')).startSdk(this.destination),
-    );
+    this.sdk = guarded('starting the SDK', () => startSdk(this.destination));
   }
 
   /** Starts our SDK if there is none, and only our metrics if the app's SDK has no meter provider. */
   startWhatIsMissing(): void {
     if (!otelGlobals()?.trace && !otelGlobals()?.context) return this.startSdk();
     if (this.sdk || this.destination.recorder) return;
-    const { startMetricsOnly } = require('../sdk/metrics-only.ts') as typeof import('../sdk/metrics-only.ts');
     this.metrics = startMetricsOnly(this.destination);
   }
 

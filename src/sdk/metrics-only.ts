@@ -1,6 +1,5 @@
 // Exports our metrics beside an SDK that only traces, as `@vercel/otel` does by default. It registers nothing global.
 import { resourceFromAttributes, type Resource } from '@opentelemetry/resources';
-import { MeterProvider } from '@opentelemetry/sdk-metrics';
 import { host } from '../core/host.ts';
 import type { Destination } from '../semconv/destination.ts';
 import { now } from '../support/clock.ts';
@@ -10,7 +9,7 @@ import { createSender } from './create-sender.ts';
 import { guardExit } from './exit/exit.ts';
 import { destinationsOf } from './export/otlp-target.ts';
 import { MetricCounts } from './metrics/counts.ts';
-import { metricPipeline } from './metrics/pipeline.ts';
+import { MetricPipeline } from './metrics/pipeline.ts';
 import { detectResource } from './resource.ts';
 
 export interface RunningMetrics {
@@ -30,12 +29,10 @@ export function startMetricsOnly(destination: Destination): RunningMetrics | und
   for (const mistake of metrics.mistakes) warnOnce(mistake);
   const counts = new MetricCounts();
   const resource = detectResource().merge(serviceOfTraces());
-  const pipeline = metricPipeline(metrics, (parcel) => sender.post(parcel), counts, resource);
-  if (pipeline.stages.length === 0) return undefined;
+  const pipeline = new MetricPipeline(metrics, (parcel) => sender.post(parcel), counts, resource);
+  if (!pipeline.isOn) return undefined;
 
   const sender = createSender({ traces: undefined, metrics: metrics.otlp, logs: undefined }, counts);
-  // Readers collect only once a provider has taken them.
-  const provider = new MeterProvider({ resource, readers: pipeline.stages });
   destination.use({ recorder: counts });
   guardExit((deadline) => {
     pipeline.emptyNow();
@@ -43,7 +40,7 @@ export function startMetricsOnly(destination: Destination): RunningMetrics | und
   });
 
   let lastFlush = Promise.resolve();
-  host.installed(() => void lastFlush.finally(() => (sender.close(), provider.shutdown())).catch(() => {}));
+  host.installed(() => void lastFlush.finally(() => (sender.close(), pipeline.shutdown())).catch(() => {}));
   return {
     flush(timeoutMs) {
       pipeline.emptyNow();

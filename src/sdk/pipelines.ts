@@ -1,19 +1,18 @@
-// The processors for spans and logs, from the standard variables.
+// The processors for spans, from the standard variables.
 import { TraceFlags } from '@opentelemetry/api';
-import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
 import { positiveVariable } from '../config/environment.ts';
 import { STALL_SPAN } from '../semconv/names.ts';
 import { BatchQueue, type Batching } from './export/batch-queue.ts';
 import type { Destinations } from './export/otlp-target.ts';
 import { parcelling, type Post } from './export/parcels.ts';
 import { serializerOf } from './export/serializers.ts';
-import * as logs from '@opentelemetry/sdk-logs';
 import * as tracing from '@opentelemetry/sdk-trace';
 
-export interface Pipeline<Stage> {
-  readonly stages: Stage[];
+export interface Pipeline {
   /** Hands on what is held, without waiting for anything. */
   emptyNow(): void;
+  forceFlush(): Promise<unknown>;
+  shutdown(): Promise<unknown>;
 }
 
 const BATCH_SIZE = 512;
@@ -21,7 +20,7 @@ const BATCH_SIZE = 512;
 const BATCH_DELAY_MS = 750;
 
 /** The batching that the variables with this prefix ask for. A delay that the user has set is kept. */
-function batchingOf<Item>(prefix: string, isUrgent: () => boolean): Batching<Item> {
+export function batchingOf<Item>(prefix: string, isUrgent: () => boolean): Batching<Item> {
   const delayMs = positiveVariable(`${prefix}_SCHEDULE_DELAY`);
   return {
     maxItems: positiveVariable(`${prefix}_MAX_EXPORT_BATCH_SIZE`) ?? BATCH_SIZE,
@@ -34,7 +33,7 @@ export function tracePipeline(
   { exporters, otlp: target }: Destinations,
   post: Post,
   isUrgent: () => boolean,
-): Pipeline<tracing.SpanProcessor> {
+): Pipeline & { readonly stages: tracing.SpanProcessor[] } {
   const stages: tracing.SpanProcessor[] = [];
   let queue: BatchQueue<tracing.ReadableSpan> | undefined;
   if (target) {
@@ -51,25 +50,14 @@ export function tracePipeline(
   }
   if (exporters.includes('console'))
     stages.push(new tracing.SimpleSpanProcessor({ exporter: new tracing.ConsoleSpanExporter() }));
-  if (exporters.includes('zipkin')) stages.push(new tracing.BatchSpanProcessor({ exporter: new ZipkinExporter() }));
-  return { stages, emptyNow: () => queue?.empty() };
-}
-
-/** We emit no logs. This serves an app that does. */
-export function logPipeline(
-  { exporters, otlp: target }: Destinations,
-  post: Post,
-  isUrgent: () => boolean,
-): Pipeline<logs.LogRecordProcessor> {
-  const queue =
-    target &&
-    new BatchQueue<logs.ReadableLogRecord>(
-      batchingOf('OTEL_BLRP', isUrgent),
-      parcelling('logs', target, serializerOf('logs', target), post),
-    );
-  const stages: logs.LogRecordProcessor[] = [];
-  if (queue) stages.push(Object.assign(queue, { onEmit: (record: logs.ReadableLogRecord) => queue.add(record) }));
-  if (exporters.includes('console'))
-    stages.push(new logs.SimpleLogRecordProcessor({ exporter: new logs.ConsoleLogRecordExporter() }));
-  return { stages, emptyNow: () => queue?.empty() };
+  if (exporters.includes('zipkin')) {
+    const { ZipkinExporter } = require('./zipkin.lazy.ts') as typeof import('./zipkin.lazy.ts');
+    stages.push(new tracing.BatchSpanProcessor({ exporter: new ZipkinExporter() }));
+  }
+  return {
+    stages,
+    emptyNow: () => queue?.empty(),
+    forceFlush: () => Promise.allSettled(stages.map((stage) => stage.forceFlush())),
+    shutdown: () => Promise.allSettled(stages.map((stage) => stage.shutdown())),
+  };
 }

@@ -1,4 +1,5 @@
 import * as resources from '@opentelemetry/resources';
+import { RandomIdGenerator } from '@opentelemetry/sdk-trace';
 import { basename } from 'node:path';
 import { listVariable } from '../config/environment.ts';
 import { warnOnce } from '../support/log.ts';
@@ -15,13 +16,22 @@ const anonymousProcess: resources.ResourceDetector = {
   },
 };
 
+/** OTel's own detector loads `node:crypto` for this, which takes a fifth of our start-up. */
+const serviceInstance: resources.ResourceDetector = {
+  detect() {
+    instanceId ??= new RandomIdGenerator().generateTraceId().replace(/^(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-4$3-8$4-');
+    return { attributes: { 'service.instance.id': instanceId } };
+  },
+};
+let instanceId: string | undefined;
+
 /** None of these touches the network. */
 const DETECTORS: Readonly<Record<string, readonly resources.ResourceDetector[]>> = {
   host: [resources.hostDetector],
   os: [resources.osDetector],
   process: [anonymousProcess],
-  service: [resources.serviceInstanceIdDetector],
-  serviceinstance: [resources.serviceInstanceIdDetector],
+  service: [serviceInstance],
+  serviceinstance: [serviceInstance],
   env: [],
   none: [],
 };

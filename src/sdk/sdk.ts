@@ -1,6 +1,9 @@
-// Starts the OpenTelemetry SDK and wires its pipelines to the sender.
+// Starts the OpenTelemetry SDK and wires its pipelines to the sender. `NodeSDK` would load every exporter and signal first.
 import * as api from '@opentelemetry/api';
-import { NodeSDK } from '@opentelemetry/sdk-node';
+import { createSamplerFromEnv, createSpanLimitsFromEnv } from '#sdk-node/create-from-env';
+import { getPropagatorFromEnv, setupContextManager, setupPropagator } from '#sdk-node/utils';
+import { diagLogLevelFromString } from '@opentelemetry/core';
+import { TracerProvider } from '@opentelemetry/sdk-trace';
 import { isMainThread } from 'node:worker_threads';
 import { variable } from '../config/environment.ts';
 import { host } from '../core/host.ts';
@@ -15,12 +18,13 @@ import { guardExit } from './exit/exit.ts';
 import { guardSigterm } from './exit/sigterm.ts';
 import { destinationsOf } from './export/otlp-target.ts';
 import type { Post } from './export/parcels.ts';
+import { logPipeline } from './log-pipeline.ts';
 import { MetricCounts } from './metrics/counts.ts';
-import { metricPipeline } from './metrics/pipeline.ts';
+import { areSdkMetricsOn, MetricPipeline } from './metrics/pipeline.ts';
 import { nextJsScrubber } from './next-js.ts';
 import { NextRequests } from './next-requests.ts';
 import { Pace } from './pace.ts';
-import { logPipeline, tracePipeline } from './pipelines.ts';
+import { tracePipeline } from './pipelines.ts';
 import { detectResource } from './resource.ts';
 import { watchVendorTracers } from './vendor-tracers.ts';
 import { WorkerInbox } from './workers/inbox.ts';
@@ -36,6 +40,8 @@ const OTHER_EVENTS = 128;
 const SCRIPT_METRICS_INTERVAL_MS = 5000;
 
 export function startSdk(destination: Destination): RunningSdk {
+  const logLevel = diagLogLevelFromString(variable('OTEL_LOG_LEVEL'));
+  if (logLevel !== undefined) api.diag.setLogger(new api.DiagConsoleLogger(), { logLevel });
   const [traces, metrics, logs] = [destinationsOf('traces'), destinationsOf('metrics'), destinationsOf('logs')];
   for (const mistake of [traces, metrics, logs].flatMap(({ mistakes }) => mistakes)) warnOnce(mistake);
 
@@ -53,19 +59,28 @@ export function startSdk(destination: Destination): RunningSdk {
   const resource = detectResource();
   const isUrgent = relay ? () => true : () => pace.takeEagerTurn();
   const spanPipeline = tracePipeline(traces, post, isUrgent);
-  const metricsPipeline = metricPipeline(metrics, post, counts, resource);
-  const logsPipeline = logPipeline(logs, post, isUrgent);
+  const metricsPipeline = new MetricPipeline(metrics, post, counts, resource);
+  const logsPipeline = logPipeline(logs, post, isUrgent, resource);
   const pipelines = [spanPipeline, metricsPipeline, logsPipeline];
   const nextRequests = new NextRequests();
-  const sdk = new NodeSDK({
-    resource,
-    autoDetectResources: false,
-    spanProcessors: spanPipeline.stages.length > 0 ? [nextJsScrubber(), nextRequests, ...spanPipeline.stages] : [],
-    metricReaders: metricsPipeline.stages,
-    logRecordProcessors: logsPipeline.stages,
-    spanLimits: variable('OTEL_SPAN_EVENT_COUNT_LIMIT') ? {} : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS },
-  });
-  sdk.start();
+  setupContextManager(undefined);
+  setupPropagator(getPropagatorFromEnv());
+  if (metricsPipeline.isOn) api.metrics.setGlobalMeterProvider(metricsPipeline.meterProvider);
+  // Version 1.9 of the API has no logs.
+  api.logs?.setGlobalLoggerProvider(logsPipeline);
+  if (spanPipeline.stages.length > 0) {
+    const eventLimit = variable('OTEL_SPAN_EVENT_COUNT_LIMIT')
+      ? {}
+      : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS };
+    const provider = new TracerProvider({
+      resource,
+      sampler: createSamplerFromEnv(),
+      spanLimits: { ...createSpanLimitsFromEnv(), ...eventLimit },
+      spanProcessors: [nextJsScrubber(), nextRequests, ...spanPipeline.stages],
+      meterProvider: areSdkMetricsOn() ? api.metrics.getMeterProvider() : undefined,
+    });
+    api.trace.setGlobalTracerProvider(provider);
+  }
   if (!otelGlobals()?.context) {
     warnOnce(
       'another version of @opentelemetry/api was set up first, so no spans can be recorded. Preload streamscope/register before it.',
@@ -74,8 +89,11 @@ export function startSdk(destination: Destination): RunningSdk {
   const tracerProvider = otelGlobals()?.trace;
   if (tracerProvider) watchVendorTracers(tracerProvider);
 
-  if (metricsPipeline.stages.length > 0) destination.use({ recorder: relay?.recorder ?? counts });
-  const sendMetricsSoon = throttled(coalesced(metricsPipeline.emptyNow), SCRIPT_METRICS_INTERVAL_MS);
+  if (metricsPipeline.isOn) destination.use({ recorder: relay?.recorder ?? counts });
+  const sendMetricsSoon = throttled(
+    coalesced(() => metricsPipeline.emptyNow()),
+    SCRIPT_METRICS_INTERVAL_MS,
+  );
   function onSamples(): void {
     if (!pace.isServing && !metricsPipeline.hasSetInterval) sendMetricsSoon();
   }
@@ -86,7 +104,7 @@ export function startSdk(destination: Destination): RunningSdk {
     workers?.collect();
     // A metric reader would wait for the host's id, which is read on a thread pool that may be busy.
     if (resource.asyncAttributesPending) return pipelines.forEach((pipeline) => pipeline.emptyNow());
-    await Promise.allSettled(pipelines.flatMap(({ stages }) => stages.map((stage) => stage.forceFlush())));
+    await Promise.allSettled(pipelines.map((pipeline) => pipeline.forceFlush()));
   }
 
   // The app's observable instruments can be asked only while promises still resolve.
@@ -94,7 +112,9 @@ export function startSdk(destination: Destination): RunningSdk {
   host.installed(() => {
     process.off('beforeExit', emptyAll);
     for (const global of [api.trace, api.metrics, api.logs, api.context, api.propagation]) global?.disable();
-    void lastFlush.finally(() => (outbox.close(), sdk.shutdown())).catch(() => {});
+    void lastFlush
+      .finally(() => (outbox.close(), Promise.all(pipelines.map((each) => each.shutdown()))))
+      .catch(() => {});
   });
   let lastFlush = Promise.resolve();
   return { nextRequests, flush: (timeoutMs) => (lastFlush = emptyAll().then(() => outbox.flush(timeoutMs))) };

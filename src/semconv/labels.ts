@@ -62,8 +62,8 @@ export class Labels {
   private constructor(
     readonly attributes: Attributes,
     private readonly isOverflow: boolean,
-    private readonly key?: string,
-    private readonly value?: LabelValue,
+    readonly key?: string,
+    readonly value?: LabelValue,
   ) {}
 
   static of(attributes: Attributes, hasWorked: boolean): Labels {

@@ -4,10 +4,10 @@ import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { FrameArrivals } from '../../src/core/frame-arrivals.ts';
 import { Decompressor } from '../../src/instrumentation/network/decompress.ts';
-import { awsEvents } from '../../src/wire/framing/aws-events.ts';
+import { awsEvents } from '../../src/wire/framing/aws-events.lazy.ts';
 import { framerFor } from '../../src/wire/framing/framer-for.ts';
 import { HeldBytes, MAX_HELD_BYTES, parseFrame } from '../../src/wire/framing/frames.ts';
-import { jsonValues } from '../../src/wire/framing/json-values.ts';
+import { jsonValues } from '../../src/wire/framing/json-values.lazy.ts';
 import { bedrock } from '../support/wires/bedrock.ts';
 
 const texts = array(string({ unit: 'grapheme' }), { minLength: 1, maxLength: 8 });

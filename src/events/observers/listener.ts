@@ -1,10 +1,10 @@
 // Core → typed events.
-import { randomUUID } from 'node:crypto';
 import { releaseErrorMessage } from '../../capture/content.ts';
 import { host, type Listener } from '../../core/host.ts';
 import { scopeIn, type Metadata } from '../../core/scope.ts';
 import type { CallView, Ended, ScopeView } from '../../core/views.ts';
 import { activeContext } from '../../support/otel.ts';
+import { randomUUID } from '../../support/uuid.ts';
 import { streamStats } from '../sinks/event-data.ts';
 import { callFields, errorCategoryOf, finishReasonOf, outcomeFields, scopeFields } from './event-fields.ts';
 import {

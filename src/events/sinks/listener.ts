@@ -1,5 +1,4 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import { randomUUID } from 'node:crypto';
 import { FINISHED } from '../../core/ending.ts';
 import { host, type Listener } from '../../core/host.ts';
 import {
@@ -13,6 +12,7 @@ import { fallbackCause } from '../../semconv/causes.ts';
 import { roundToMicrosecond } from '../../support/clock.ts';
 import { callApp } from '../../support/log.ts';
 import { PRODUCT_NAME, PRODUCT_VERSION } from '../../support/product.ts';
+import { randomUUID } from '../../support/uuid.ts';
 import { cacheStats, costUsage, errorInfo, known, streamStats, tokenUsage } from './event-data.ts';
 import type { LifecycleEvent, LifecycleEventData, LifecycleEventType } from './event-types.ts';
 

@@ -42,7 +42,7 @@ export class Decompressor {
     const className = isRaw ? 'InflateRaw' : CLASS_OF_ENCODING.get(this.encoding);
     // Node 20 has no zstd.
     if (!className || !(className in require('node:zlib'))) return;
-    const { [className]: Stream } = require('minizlib') as typeof Minizlib;
+    const { [className]: Stream } = require('./minizlib.lazy.ts') as typeof import('./minizlib.lazy.ts');
     this.stream = new Stream({ maxOutputLength: MAX_HELD_BYTES } as Minizlib.ZlibOptions);
     this.stream.on('data', (bytes: Buffer) => this.output.push(bytes));
     this.stream.on('error', (error) => {

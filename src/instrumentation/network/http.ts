@@ -3,9 +3,11 @@ import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import { TIMED_OUT } from '../../core/ending.ts';
 import { endingOfAbort, endingOfConnectionError } from '../../core/error-endings.ts';
+import { listenTo } from '../../support/channels.ts';
 import { now } from '../../support/clock.ts';
 import { guarded } from '../../support/log.ts';
 import type { Undo } from '../../support/methods.ts';
+import { isOlder } from '../../support/versions.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
 import { wrapMethod } from '../wrap.ts';
 import { beforeCalling, noteWrite, watchBody } from './node-streams.ts';
@@ -14,8 +16,22 @@ import { watchRequest } from './watch-request.ts';
 
 const watchers = new WeakMap<ClientRequest, RequestWatcher | null>();
 
+/** The channel on which a request's constructor announces it. */
+const FIRST_WITH_CREATED_CHANNEL = '22.12.0';
+
+/** Runs `wrap` before the app's first request is sent. Where it can, it leaves `node:http` unloaded until then. */
+export function beforeFirstRequest(wrap: (prototype: ClientRequest) => void): Undo {
+  const wrapNow = (): void => wrap((require('node:http') as typeof import('node:http')).ClientRequest.prototype);
+  if (isOlder(process.versions.node, FIRST_WITH_CREATED_CHANNEL)) return (wrapNow(), () => {});
+  const stopListening = listenTo('http.client.request.created', () => (stopListening(), wrapNow()));
+  return stopListening;
+}
+
 export function watchHttp(): Undo {
-  const { prototype } = (require('node:http') as typeof import('node:http')).ClientRequest;
+  return beforeFirstRequest(wrapRequests);
+}
+
+function wrapRequests(prototype: ClientRequest): void {
   for (const name of ['write', 'end']) {
     const isInherited = !Object.hasOwn(prototype, name);
     wrapMethod(prototype, name, (original, request: ClientRequest, args) => {
@@ -27,8 +43,6 @@ export function watchHttp(): Undo {
       return (isInherited ? Object.getPrototypeOf(prototype)[name] : original).apply(request, args);
     });
   }
-  // The wrappers are taken out with all others.
-  return () => {};
 }
 
 function watcherOf(request: ClientRequest): RequestWatcher | null {

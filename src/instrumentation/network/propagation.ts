@@ -11,6 +11,7 @@ import { activeContext } from '../../support/otel.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
 import { serverOf } from '../../wire/providers.ts';
 import { wrapMethod, type Wrapper } from '../wrap.ts';
+import { beforeFirstRequest } from './http.ts';
 import { lazyReader } from './request-watcher.ts';
 
 interface UndiciRequest {
@@ -27,18 +28,15 @@ interface Target {
 const PLACE = 'propagating a trace';
 
 export function propagateTraces(): Undo {
-  const { prototype } = (require('node:http') as typeof import('node:http')).ClientRequest;
   // Node calls this to write the headers out, whichever method sends them.
-  wrapMethod(prototype, '_implicitHeader', (writeHeaders, request: ClientRequest, args) => {
-    if (isOn()) guarded(PLACE, () => addToHttp(request));
-    return writeHeaders.apply(request, args);
-  });
+  const stopWaiting = beforeFirstRequest((prototype) => wrapMethod(prototype, '_implicitHeader', withHttpHeaders));
   if (isOn()) wrapMethod(http2SessionPrototype(), 'request', withHttp2Headers);
-  return listenTo('undici:request:create', ({ request }: { request: UndiciRequest }) => {
+  const stopListening = listenTo('undici:request:create', ({ request }: { request: UndiciRequest }) => {
     if (!isOn()) return;
     const added = headersFor(serverOf(String(request.origin)), lazyReader(request.headers));
     for (const [name, value] of added) request.addHeader(name, value);
   });
+  return () => (stopWaiting(), stopListening());
 }
 
 function isOn(): boolean {
@@ -52,6 +50,11 @@ function headersFor(server: Target | undefined, header: HeaderReader): [string, 
   propagation.inject(activeContext(), carrier);
   return header('traceparent') ? [] : Object.entries(carrier).filter(([name]) => header(name) === undefined);
 }
+
+const withHttpHeaders: Wrapper = (writeHeaders, request: ClientRequest, args) => {
+  if (isOn()) guarded(PLACE, () => addToHttp(request));
+  return writeHeaders.apply(request, args);
+};
 
 function addToHttp(request: ClientRequest): void {
   const header: HeaderReader = (name) => request.getHeader(name)?.toString();

@@ -1,4 +1,3 @@
-import { isatty } from 'node:tty';
 import { isMainThread } from 'node:worker_threads';
 import { host } from '../../core/host.ts';
 import { guarded } from '../../support/log.ts';
@@ -40,5 +39,5 @@ export function guardSigterm(lastWork: () => void): () => void {
 
 /** Node's own handler does this before it dies, and any listener discards that handler for good. */
 function leaveRawMode(): void {
-  if (isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
+  if (process.getBuiltinModule('node:tty').isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
 }

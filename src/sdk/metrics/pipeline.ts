@@ -1,10 +1,10 @@
-// The metric readers, from the standard variables.
+// Where metrics go, from the standard variables.
+import type { MeterProvider } from '@opentelemetry/api';
 import { ExportResultCode } from '@opentelemetry/core';
-import { OTLPMetricExporter } from '@opentelemetry/exporter-metrics-otlp-http';
-import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import type { Resource } from '@opentelemetry/resources';
 import { positiveVariable, variable } from '../../config/environment.ts';
-import { guarded } from '../../support/log.ts';
+import { guarded, warnOnce } from '../../support/log.ts';
+import { outsideApp } from '../../support/timers.ts';
 import type { Destinations, OtlpTarget } from '../export/otlp-target.ts';
 import { parcelling, type Post } from '../export/parcels.ts';
 import { serializerOf } from '../export/serializers.ts';
@@ -12,57 +12,135 @@ import type { Pipeline } from '../pipelines.ts';
 import { appMetricsNow } from './app-metrics.ts';
 import type { MetricCounts } from './counts.ts';
 import { CountsProducer } from './producer.ts';
-import * as metrics from '@opentelemetry/sdk-metrics';
+import * as temporalities from '@opentelemetry/exporter-metrics-otlp-http';
+import type * as Sdk from '@opentelemetry/sdk-metrics';
 
-export interface MetricPipeline extends Pipeline<metrics.IMetricReader> {
-  /** Whether the user has said how often metrics leave. */
-  readonly hasSetInterval: boolean;
+interface Route {
+  readonly exporter: Sdk.PushMetricExporter;
+  readonly producer: CountsProducer;
+  reader?: Sdk.IMetricReader;
 }
 
-export function metricPipeline(
-  { exporters, otlp: target }: Destinations,
-  post: Post,
-  counts: MetricCounts,
-  resource: Resource,
-): MetricPipeline {
-  const pushing: metrics.PushMetricExporter[] = target ? [postingExporter(target, post)] : [];
-  if (exporters.includes('console')) pushing.push(new metrics.ConsoleMetricExporter());
+const TEMPORALITY_VARIABLE = 'OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE';
+const TEMPORALITIES = new Map([
+  ['cumulative', temporalities.CumulativeTemporalitySelector],
+  ['delta', temporalities.DeltaTemporalitySelector],
+  ['lowmemory', temporalities.LowMemoryTemporalitySelector],
+]);
 
-  const setInterval = positiveVariable('OTEL_METRIC_EXPORT_INTERVAL');
-  const exportIntervalMillis = setInterval ?? 60_000;
-  const exportTimeoutMillis = Math.min(exportIntervalMillis, positiveVariable('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000);
-  const routes = pushing.map((exporter) => {
-    const producer = new CountsProducer(counts, resource, (type) => exporter.selectAggregationTemporality!(type));
-    const options = { exportIntervalMillis, exportTimeoutMillis, exporter, metricProducers: [producer] };
-    return { exporter, producer, reader: new metrics.PeriodicExportingMetricReader(options) };
-  });
-  const stages: metrics.IMetricReader[] = routes.map(({ reader }) => reader);
-  if (exporters.includes('prometheus')) {
-    const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');
-    const port = positiveVariable('OTEL_EXPORTER_PROMETHEUS_PORT');
-    const metricProducers = [new CountsProducer(counts, resource, () => metrics.AggregationTemporality.CUMULATIVE)];
-    stages.push(new PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) }));
+/** Our own counts need no SDK to reach OTLP. So OTel's is loaded only once the app, or another exporter, asks for it. */
+export class MetricPipeline implements Pipeline {
+  /** Whether the user has said how often metrics leave. */
+  readonly hasSetInterval: boolean;
+  readonly isOn: boolean;
+  private readonly intervalMs: number;
+  private readonly routes: Route[] = [];
+  private readonly timer: NodeJS.Timeout;
+  private provider?: Sdk.MeterProvider;
+
+  constructor(
+    private readonly destinations: Destinations,
+    post: Post,
+    private readonly counts: MetricCounts,
+    private readonly resource: Resource,
+  ) {
+    const setIntervalMs = positiveVariable('OTEL_METRIC_EXPORT_INTERVAL');
+    const hasOthers = destinations.exporters.some((name) => name !== 'otlp');
+    this.hasSetInterval = setIntervalMs !== undefined;
+    this.intervalMs = setIntervalMs ?? 60_000;
+    this.isOn = hasOthers || destinations.otlp !== undefined;
+    if (destinations.otlp) this.addRoute(postingExporter(destinations.otlp, post));
+    this.timer = outsideApp(() => setInterval(() => this.send(true), this.intervalMs).unref());
+    if (hasOthers) this.startProvider();
   }
 
-  function emptyNow(): void {
-    for (const { exporter, producer, reader } of routes) {
-      const ours = producer.hasNews ? producer.collectNow().scopeMetrics : [];
-      const scopeMetrics = [...ours, ...(guarded("collecting the app's metrics", () => appMetricsNow(reader)) ?? [])];
+  /** What the app's instruments go through. */
+  get meterProvider(): MeterProvider & Pick<Sdk.MeterProvider, 'forceFlush' | 'shutdown'> {
+    return {
+      getMeter: (...args) => (this.provider ?? this.startProvider()).getMeter(...args),
+      forceFlush: () => this.forceFlush(),
+      shutdown: () => this.forceFlush().then(() => this.shutdown()),
+    };
+  }
+
+  emptyNow(): void {
+    this.send(false);
+  }
+
+  async forceFlush(): Promise<void> {
+    if (this.provider) await this.provider.forceFlush();
+    else this.emptyNow();
+  }
+
+  async shutdown(): Promise<void> {
+    clearInterval(this.timer);
+    await this.provider?.shutdown();
+  }
+
+  /** Cumulative series are sent at each interval, with or without news, or a back end would take them for gone. */
+  private send(isDue: boolean): void {
+    const { resource } = this;
+    for (const { exporter, producer, reader } of this.routes) {
+      const ours = isDue || producer.hasNews ? producer.collectNow().scopeMetrics : [];
+      const apps = reader && guarded("collecting the app's metrics", () => appMetricsNow(reader));
+      const scopeMetrics = [...ours, ...(apps ?? [])];
       if (scopeMetrics.length > 0) exporter.export({ resource, scopeMetrics }, () => {});
     }
   }
-  return { stages, emptyNow, hasSetInterval: setInterval !== undefined };
+
+  private addRoute(exporter: Sdk.PushMetricExporter): void {
+    const producer = new CountsProducer(this.counts, this.resource, (type) =>
+      exporter.selectAggregationTemporality!(type),
+    );
+    this.routes.push({ exporter, producer });
+  }
+
+  /** From here on its readers keep the time, and take our counts along. */
+  private startProvider(): Sdk.MeterProvider {
+    const sdk = require('./metrics.lazy.ts') as typeof import('./metrics.lazy.ts');
+    const { counts, resource, intervalMs: exportIntervalMillis } = this;
+    const { exporters } = this.destinations;
+    const exportTimeoutMillis = Math.min(
+      exportIntervalMillis,
+      positiveVariable('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000,
+    );
+    clearInterval(this.timer);
+    if (exporters.includes('console')) this.addRoute(new sdk.ConsoleMetricExporter());
+    const readers = this.routes.map((route): Sdk.IMetricReader => {
+      const options = {
+        exportIntervalMillis,
+        exportTimeoutMillis,
+        exporter: route.exporter,
+        metricProducers: [route.producer],
+      };
+      return (route.reader = new sdk.PeriodicExportingMetricReader(options));
+    });
+    if (exporters.includes('prometheus')) {
+      const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');
+      const port = positiveVariable('OTEL_EXPORTER_PROMETHEUS_PORT');
+      const metricProducers = [new CountsProducer(counts, resource, temporalities.CumulativeTemporalitySelector)];
+      readers.push(new sdk.PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) }));
+    }
+    return (this.provider = outsideApp(
+      () => new sdk.MeterProvider({ resource, readers, sdkMetricsEnabled: areSdkMetricsOn() }),
+    ));
+  }
 }
 
-function postingExporter(target: OtlpTarget, post: Post): metrics.PushMetricExporter {
-  const standard = new OTLPMetricExporter();
+export function areSdkMetricsOn(): boolean {
+  return variable('OTEL_NODE_EXPERIMENTAL_SDK_METRICS')?.toLowerCase() === 'true';
+}
+
+function postingExporter(target: OtlpTarget, post: Post): Sdk.PushMetricExporter {
   const parcels = parcelling('metrics', target, serializerOf('metrics', target), post);
+  const chosen = TEMPORALITIES.get(variable(TEMPORALITY_VARIABLE)?.toLowerCase() ?? 'cumulative');
+  if (!chosen) warnOnce(`${TEMPORALITY_VARIABLE} is ignored: the choices are ${[...TEMPORALITIES.keys()].join(', ')}.`);
   return {
     export(data, done) {
       guarded('serializing metrics', () => parcels.post([parcels.serialize(data)], 0));
       done({ code: ExportResultCode.SUCCESS });
     },
-    selectAggregationTemporality: (type) => standard.selectAggregationTemporality(type),
+    selectAggregationTemporality: chosen ?? temporalities.CumulativeTemporalitySelector,
     forceFlush: async () => {},
     shutdown: async () => {},
   };

@@ -37,7 +37,7 @@ export function relayToMainThread(onProcessEnding: () => void): Relay | undefine
   return {
     recorder: terms.resourceSettings === resourceSettings ? news : undefined,
     outbox: {
-      post: (parcel) => tell(channel, { kind: 'parcel', parcel: { ...parcel, body: parcel.body.slice() } }),
+      post: (parcel) => tell(channel, { kind: 'parcel', parcel: { ...parcel, body: new Uint8Array(parcel.body) } }),
       flush: async () => news.send(),
       flushNow: () => news.send(),
       close: () => {},

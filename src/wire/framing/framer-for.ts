@@ -8,7 +8,7 @@ export function framerFor(contentType: string, streamed: boolean, firstBytes: Bu
   if (contentType.includes('event-stream')) return new ServerSentEvents(sink);
   // The rarer framers bring large libraries, which are kept off the start-up path.
   if (contentType.includes('amazon.eventstream'))
-    return (require('./aws-events.ts') as typeof import('./aws-events.ts')).awsEvents(sink);
+    return (require('./aws-events.lazy.ts') as typeof import('./aws-events.lazy.ts')).awsEvents(sink);
   if (!streamed) return new WholeBody(sink);
   if (/ndjson|jsonl/.test(contentType)) return new JsonLines(sink);
   const opening = openingOf(firstBytes);
@@ -17,7 +17,7 @@ export function framerFor(contentType: string, streamed: boolean, firstBytes: Bu
 
 function framerOpenedBy(opening: string, sink: FrameSink): Framer {
   if (opening !== '[' && opening !== '{') return new ServerSentEvents(sink);
-  return (require('./json-values.ts') as typeof import('./json-values.ts')).jsonValues(opening === '[', sink);
+  return (require('./json-values.lazy.ts') as typeof import('./json-values.lazy.ts')).jsonValues(opening === '[', sink);
 }
 
 /** A gateway may keep its connection alive with white space, which says nothing yet about the framing. */

@@ -1,0 +1,1 @@
+export { BrotliDecompress, InflateRaw, Unzip, ZstdDecompress } from 'minizlib';

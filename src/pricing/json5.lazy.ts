@@ -1,0 +1,3 @@
+import json5 from 'json5';
+
+export const { parse } = json5;

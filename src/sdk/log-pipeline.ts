@@ -1,0 +1,41 @@
+// We emit no logs. This serves an app that does, and loads OTel's SDK for them when it first asks for a logger.
+import { getLoggerProviderConfigFromEnv } from '#sdk-node/utils';
+import type { LoggerProvider } from '@opentelemetry/api';
+import type { Resource } from '@opentelemetry/resources';
+import { BatchQueue } from './export/batch-queue.ts';
+import type { Destinations } from './export/otlp-target.ts';
+import { parcelling, type Post } from './export/parcels.ts';
+import { serializerOf } from './export/serializers.ts';
+import { batchingOf, type Pipeline } from './pipelines.ts';
+import type * as Sdk from '@opentelemetry/sdk-logs';
+
+export function logPipeline(
+  { exporters, otlp: target }: Destinations,
+  post: Post,
+  isUrgent: () => boolean,
+  resource: Resource,
+): Pipeline & LoggerProvider {
+  const queue =
+    target &&
+    new BatchQueue<Sdk.ReadableLogRecord>(
+      batchingOf('OTEL_BLRP', isUrgent),
+      parcelling('logs', target, serializerOf('logs', target), post),
+    );
+  let provider: Sdk.LoggerProvider | undefined;
+
+  function startProvider(): Sdk.LoggerProvider {
+    const sdk = require('./logs.lazy.ts') as typeof import('./logs.lazy.ts');
+    const processors: Sdk.LogRecordProcessor[] = [];
+    if (queue) processors.push(Object.assign(queue, { onEmit: (record: Sdk.ReadableLogRecord) => queue.add(record) }));
+    if (exporters.includes('console'))
+      processors.push(new sdk.SimpleLogRecordProcessor({ exporter: new sdk.ConsoleLogRecordExporter() }));
+    return new sdk.LoggerProvider({ ...getLoggerProviderConfigFromEnv(), resource, processors });
+  }
+
+  return {
+    getLogger: (...args) => (provider ??= startProvider()).getLogger(...args),
+    emptyNow: () => queue?.empty(),
+    forceFlush: async () => provider?.forceFlush(),
+    shutdown: async () => provider?.shutdown(),
+  };
+}

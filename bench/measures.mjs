@@ -213,8 +213,8 @@ async function accuracy(row) {
 
 /** Each set is a fresh process, profiled from its first call until its first full batches have been exported. */
 async function pause(row) {
-  const { client, load, sets, limit } = row;
-  const scripts = { [CLIENTS[client].model]: turnOf(client, load.chunks) };
+  const { client, load, firstMs, sets, limit } = row;
+  const scripts = { [CLIENTS[client].model]: { ...turnOf(client, load.chunks), firstMs } };
   const pauses = await repeat(sets, async () => {
     const subject = await (row.spans
       ? startServer(row, 'ours', { appFile: APP_FILE })

@@ -105,8 +105,8 @@ export const HEADLINE = {
     goal: 1,
     growthLimit: 8,
   },
-  'pause/server': { ...relay, measure: 'pause', load: perRequest(SHORT, 1024), sets: 9, limit: 5 },
-  'pause/script': { measure: 'pause', client: 'openai-6', load: perCall(SHORT, 20), sets: 9, limit: 5 },
+  'pause/server': { ...relay, measure: 'pause', concurrency: 1, load: perRequest(SHORT, 1024), sets: 9, limit: 5 },
+  'pause/script': { measure: 'pause', client: 'openai-6', load: perCall(SHORT, 10), firstMs: 100, sets: 9, limit: 5 },
   'accuracy/default': accuracy,
   'accuracy/chunk-events': { ...accuracy, ours: CHUNK_EVENTS },
 };

@@ -4,6 +4,8 @@ import { waitForUpdate } from '@pydantic/genai-prices';
 import { readFileSync } from 'node:fs';
 
 const TABLE = /^(const \w+ = )\[\n[^]*?\n\](?=, )/;
+/** It needs only a stable order of ASCII keys. The first `localeCompare` of a process starts ICU, which takes 6 ms. */
+const LOCALE_ORDER = /([\w.]+)\.localeCompare\(([\w.]+)\)/g;
 const PROSE = new Set(['description', 'price_comments', 'pricing_urls', 'name', 'extractors']);
 
 const withoutProse = (value) => JSON.stringify(value, (key, field) => (PROSE.has(key) ? undefined : field));
@@ -21,7 +23,12 @@ export const quickPriceTable = {
       if (!TABLE.test(source)) throw new Error('genai-prices no longer begins with its table.');
       // With no update asked for, this gives the table that ships.
       const providers = await waitForUpdate();
-      return { contents: source.replace(TABLE, (_, start) => `${start}[${providers.map(literalOf).join(',')}]`) };
+      const table = `[${providers.map(literalOf).join(',')}]`;
+      return {
+        contents: source
+          .replace(LOCALE_ORDER, '($1 < $2 ? -1 : Number($1 > $2))')
+          .replace(TABLE, (_, start) => start + table),
+      };
     });
   },
 };

@@ -65,7 +65,7 @@ export interface Refusal {
 const NO_REFUSALS: readonly Refusal[] = [];
 const NO_PARAMETERS: RequestParameters = {};
 /** Samples are labelled with the served model, so more are held while that is unknown. */
-const HELD_GAP_SAMPLES = { modelKnown: 128, modelUnknown: 65_536 };
+const HELD_GAP_SAMPLES = { modelKnown: 40, modelUnknown: 65_536 };
 
 /** One request to a provider: one CLIENT span, one set of samples, one typed event. */
 export class Call extends Work {

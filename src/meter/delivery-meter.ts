@@ -166,7 +166,9 @@ export class TextLedger {
 export function deliveryFigures(accounts: readonly TextAccount[], startedAt: number): DeliveryFigures {
   let answers: TextAccount[] = [];
   let first: TextAccount | undefined;
-  let [maxDelayMs, chars, heldChars] = [0, 0, 0];
+  let maxDelayMs = 0;
+  let chars = 0;
+  let heldChars = 0;
   for (const account of accounts) {
     const lead = rankOf(account) - (answers[0] ? rankOf(answers[0]) : 0);
     if (lead > 0 || (lead === 0 && account.lumpCount === 1 && account.chars > answers[0]!.chars)) answers = [account];

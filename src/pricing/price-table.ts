@@ -73,9 +73,13 @@ function lookUp(offer: Offer): GenaiPrices.ModelPrice | undefined {
   return Object.entries(offer.terms).every(isListed) ? rates : undefined;
 }
 
+export function loadPriceTable(): NonNullable<typeof library> {
+  return (library ??= require('./genai-prices.lazy.ts') as typeof import('./genai-prices.lazy.ts'));
+}
+
 function calculate(offer: Offer, units: GenaiPrices.Usage): GenaiPrices.PriceCalculationResult {
-  library ??= require('./genai-prices.lazy.ts') as typeof import('./genai-prices.lazy.ts');
-  return library.calcPrice(units, offer.model, { providerId: priceIdOf(offer.provider), priceContext: offer.terms });
+  const options = { providerId: priceIdOf(offer.provider), priceContext: offer.terms };
+  return loadPriceTable().calcPrice(units, offer.model, options);
 }
 
 /** A model that the table lists without a rate for the tokens used has no known cost. */

@@ -3,12 +3,14 @@ import { reportListener } from '../cli/report/report.ts';
 import { isSdkDisabled } from '../config/environment.ts';
 import type { Options, OptionValues } from '../config/options.ts';
 import { readVariables, resolveSettings, type Settings } from '../config/settings.ts';
+import { soonAfterFirstCall } from '../core/first-call.ts';
 import { bindHost, type Host, type Listener, type Steps } from '../core/host.ts';
 import { LIBRARIES } from '../instrumentation/libraries.ts';
 import { watchLibraries } from '../instrumentation/loader/patcher.ts';
 import { watchNetwork } from '../instrumentation/network/network.ts';
 import { watchServers } from '../instrumentation/server/http-server.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
+import { loadPriceTable } from '../pricing/price-table.ts';
 import { startMetricsOnly, type RunningMetrics } from '../sdk/metrics-only.ts';
 import { startSdk, type RunningSdk } from '../sdk/sdk.ts';
 import { Destination } from '../semconv/destination.ts';
@@ -19,6 +21,8 @@ import { guarded, warnOnce } from '../support/log.ts';
 import type { Undo } from '../support/methods.ts';
 import { otelGlobals } from '../support/otel.ts';
 import { Listeners } from './listeners.ts';
+
+const LOAD_PRICES_AFTER_MS = 50;
 
 class Runtime implements Host {
   readonly destination = new Destination();
@@ -88,6 +92,7 @@ class Runtime implements Host {
       watchServers,
       ...LIBRARIES.flatMap((each) => each.install ?? []),
       watchLibraries,
+      () => soonAfterFirstCall(LOAD_PRICES_AFTER_MS, loadPriceTable),
     ]) {
       guarded('installing the patches', () => this.installed(install()));
     }

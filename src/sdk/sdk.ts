@@ -6,6 +6,7 @@ import { diagLogLevelFromString } from '@opentelemetry/core';
 import { TracerProvider } from '@opentelemetry/sdk-trace';
 import { isMainThread } from 'node:worker_threads';
 import { variable } from '../config/environment.ts';
+import { soonAfterFirstCall } from '../core/first-call.ts';
 import { host } from '../core/host.ts';
 import { MAX_CHUNK_EVENTS } from '../semconv/chunk-events.ts';
 import type { Destination } from '../semconv/destination.ts';
@@ -37,6 +38,7 @@ export interface RunningSdk {
 
 /** Room on a span for exception, fallback and series events, beside a full set of chunk events. */
 const OTHER_EVENTS = 128;
+const PREPARE_AFTER_MS = 75;
 const SCRIPT_METRICS_INTERVAL_MS = 5000;
 
 export function startSdk(destination: Destination): RunningSdk {
@@ -98,6 +100,7 @@ export function startSdk(destination: Destination): RunningSdk {
     if (!pace.isServing && !metricsPipeline.hasSetInterval) sendMetricsSoon();
   }
   host.installed(host.listen({ callEnded: onSamples, streamStalled: onSamples }));
+  if (traces.otlp ?? metrics.otlp) host.installed(soonAfterFirstCall(PREPARE_AFTER_MS, () => outbox.prepare?.()));
   const workers = isMainThread ? new WorkerInbox(counts, post, onSamples) : undefined;
 
   async function emptyAll(): Promise<void> {

@@ -119,5 +119,5 @@ function recordCall(recorder: Recorder, call: CallView, ending: Ending): void {
 function recordGaps(recorder: Recorder | undefined, labels: Labels, { response: { gapSamples } }: CallView): void {
   if (!recorder || gapSamples.length === 0) return;
   const series = recorder.series(INSTRUMENTS.gap, labels);
-  for (const ms of gapSamples) series.record(ms / 1000);
+  for (let i = 0; i < gapSamples.length; i++) series.record(gapSamples[i]! / 1000);
 }

@@ -37,8 +37,15 @@ const ROUTES = [
 ].flat();
 const ROUTES_BY_VERB = new Map(ROUTES.map(({ verb }) => [verb, ROUTES.filter((route) => route.verb === verb)]));
 
+let last: { path?: string; endpoint?: Endpoint | undefined } = {};
+
 /** The endpoint that a POST to this path may be for. It runs for every POST that the app sends. */
 export function endpointAt(path: string): Endpoint | undefined {
+  if (path !== last.path) last = { path, endpoint: findEndpoint(path) };
+  return last.endpoint;
+}
+
+function findEndpoint(path: string): Endpoint | undefined {
   const verb = path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf(':')) + 1);
   const routes = ROUTES_BY_VERB.get(verb)?.filter((route) => route.path?.test(path) ?? true);
   if (!routes?.length) return undefined;

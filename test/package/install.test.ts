@@ -94,12 +94,13 @@ test('source maps lead to the source, name no machine, and stay out of the files
   install(cwd, tarball());
   const dist = join(cwd, 'node_modules/streamscope/dist');
   const bundles = readdirSync(dist).filter((file) => file.endsWith('.js'));
-  expect(bundles).toEqual(['cli.js', 'index.js', 'instrument.js', 'next-edge.js', 'next.js', 'register.js']);
+  const entries = ['cli.js', 'index.js', 'instrument.js', 'next-edge.js', 'next.js', 'real-clock.js', 'register.js'];
+  expect(bundles.filter((file) => !file.endsWith('.lazy.js'))).toEqual(entries);
   for (const file of bundles) {
     expect(read(dist, file).match(/sourceMappingURL=.*/g)).toEqual([`sourceMappingURL=${file}.map`]);
     const map = read(dist, `${file}.map`);
     expect(map.includes(`${ROOT}/`)).toBe(false);
-    expect(JSON.parse(map).sources.filter((source) => !/^(\.\.\/\w|dataurl:)/.test(source))).toEqual([]);
+    expect(JSON.parse(map).sources.filter((source) => !/^(\.\.\/\w|dataurl:|one-api:)/.test(source))).toEqual([]);
   }
 
   const { stderr } = await runIn(cwd, ['--enable-source-maps', ...REGISTER]);

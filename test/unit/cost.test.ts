@@ -1,5 +1,6 @@
 import { calcPrice, waitForUpdate } from '@pydantic/genai-prices';
 import { assert, constantFrom, integer, property, record } from 'fast-check';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parsePriceList } from '../../src/pricing/prices.ts';
@@ -146,6 +147,21 @@ test('provider names are taken as people type them, and a mistake is explained',
   expect([...parseProviderNames({ 'a.test:1': 'x' })]).toEqual([['a.test:1', 'x']]);
   for (const mistake of ['vllm', 'a=b=c', '=vllm', 'a.test=', 'a b=c', '*.test=c'])
     expect(() => parseProviderNames(mistake)).toThrow('write pairs such as');
+});
+
+test('the table that the build repacks gives what the library does, for every model', async () => {
+  const repacked = createRequire(import.meta.url)('../../dist/genai-prices.lazy.js');
+  const usage = { input_tokens: 300_000, cache_read_tokens: 1000, output_tokens: 700 };
+  const timestamp = new Date();
+  function resultOf(calculate, providerId, model) {
+    const { total_price, model_price, model: found } = calculate(usage, model, { providerId, timestamp }) ?? {};
+    return [total_price, model_price, found?.id, found?.price_variants?.map(({ when }) => when)];
+  }
+  const models = (await waitForUpdate()).flatMap(({ id, models: list }) => list.map((model) => [id, model.id]));
+  expect(models.length).toBeGreaterThan(1000);
+  expect(models.map((each) => resultOf(repacked.calcPrice, ...each))).toEqual(
+    models.map((each) => resultOf(calcPrice, ...each)),
+  );
 });
 
 test('remembered rates give what the library itself would, for every model and tier', async () => {

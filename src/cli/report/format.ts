@@ -17,11 +17,11 @@ export function dollars(usd: number | undefined): string {
 }
 
 /** The gaps in order. A column shows the longest of those that it covers, so no stall is averaged away. */
-export function gapColumns(gaps: ReadonlyGaps): number[] {
-  const columns = Array.from({ length: Math.min(PLOT_WIDTH, gaps.count) }, () => 0);
-  for (let i = 0; i < gaps.count; i++) {
-    const column = Math.floor((i * columns.length) / gaps.count);
-    columns[column] = Math.max(columns[column]!, gaps.at(i));
+export function gapColumns(gapsMs: ArrayLike<number>): number[] {
+  const columns = Array.from({ length: Math.min(PLOT_WIDTH, gapsMs.length) }, () => 0);
+  for (let i = 0; i < gapsMs.length; i++) {
+    const column = Math.floor((i * columns.length) / gapsMs.length);
+    columns[column] = Math.max(columns[column]!, gapsMs[i]!);
   }
   return columns;
 }
@@ -32,7 +32,7 @@ export function gapHeight(ms: number): number {
 }
 
 export function plotGaps(gaps: ReadonlyGaps): string {
-  return gapColumns(gaps)
+  return gapColumns(gaps.inOrder())
     .map((ms) => BARS[gapHeight(ms)])
     .join('');
 }

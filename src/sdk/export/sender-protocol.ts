@@ -38,6 +38,8 @@ export type FromSender =
 /** Where serialized telemetry is handed in. */
 export interface Outbox {
   post(parcel: Parcel): void;
+  /** A parcel is likely to come soon. */
+  prepare?(): void;
   flush(timeoutMs: number): Promise<void>;
   /** Blocks. For a process that is ending, where no promise would resolve. */
   flushNow(timeoutMs: number): void;

@@ -22,7 +22,7 @@ const FLUSH_STARTS = 3;
 /** Far longer than a start takes, yet it leaves time at exit for another. */
 const START_WITHIN_MS = 1000;
 
-/** The app's end of the sender thread, which starts with the first parcel, and again after a failure. */
+/** The app's end of the sender thread, which starts with the first parcel at the latest, and again after a failure. */
 export class Sender implements Outbox {
   /** As it was at start-up, like the rest of the SDK's settings, and without the preloads. */
   private readonly env = { ...process.env, ...cleanOtelVariables(), NODE_OPTIONS: '' };
@@ -57,6 +57,11 @@ export class Sender implements Outbox {
     if (this.thread) return this.thread.hand(parcel);
     this.kept.add(parcel);
     if (!this.pause) this.connect();
+  }
+
+  /** Starts the thread in a turn of its own, so that the first parcel's turn is not held up by that too. */
+  prepare(): void {
+    if (!this.pause && !this.isStopped && this.failures === 0) this.connect(true);
   }
 
   flush(timeoutMs: number): Promise<void> {
@@ -98,8 +103,8 @@ export class Sender implements Outbox {
   }
 
   /** Starts a thread if there is none, and something for it to send. */
-  private connect(): void {
-    if (this.thread || this.kept.isEmpty) return;
+  private connect(isAhead: boolean = false): void {
+    if (this.thread || (this.kept.isEmpty && !isAhead)) return;
     clearTimeout(this.pause);
     this.pause = undefined;
     const listener = { heard: this.heard.bind(this), died: this.died.bind(this) };

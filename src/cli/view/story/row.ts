@@ -49,6 +49,5 @@ function sumOf(spans: readonly Span[], name: string): number | undefined {
 function gapsOf({ chunks }: Span): number[] {
   const withText = chunks.filter(({ chars }) => chars > 0);
   const timed = withText.length > 1 ? withText : chunks;
-  const at = (index: number): number => Math.round(timed[index + 1]!.pulledMs - timed[index]!.pulledMs);
-  return gapColumns({ count: Math.max(0, timed.length - 1), at });
+  return gapColumns(timed.slice(1).map(({ pulledMs }, index) => Math.round(pulledMs - timed[index]!.pulledMs)));
 }

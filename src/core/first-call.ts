@@ -1,0 +1,16 @@
+import { guarded } from '../support/log.ts';
+import type { Undo } from '../support/methods.ts';
+import { outsideApp } from '../support/timers.ts';
+import { host } from './host.ts';
+
+/** For set-up that takes milliseconds. It runs while the first call waits for its provider, and not on top of its ending. */
+export function soonAfterFirstCall(delayMs: number, prepare: () => void): Undo {
+  let timer: NodeJS.Timeout | undefined;
+  const stopListening = host.listen({
+    callStarted() {
+      stopListening();
+      timer = outsideApp(() => setTimeout(() => guarded('preparing for a call', prepare), delayMs).unref());
+    },
+  });
+  return () => (stopListening(), clearTimeout(timer));
+}

@@ -8,9 +8,14 @@ export function soonAfterFirstCall(delayMs: number, prepare: () => void): Undo {
   let timer: NodeJS.Timeout | undefined;
   const stopListening = host.listen({
     callStarted() {
-      stopListening();
-      timer = outsideApp(() => setTimeout(() => guarded('preparing for a call', prepare), delayMs).unref());
+      timer ??= outsideApp(() => setTimeout(() => guarded('preparing for a call', prepare), delayMs).unref());
     },
+    // Too late to gain anything, and Jest fails a test that loads a file after its end.
+    callEnded: cancel,
   });
-  return () => (stopListening(), clearTimeout(timer));
+  function cancel(): void {
+    stopListening();
+    clearTimeout(timer);
+  }
+  return cancel;
 }

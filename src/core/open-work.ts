@@ -25,7 +25,8 @@ export function trackOpen(work: Work): void {
  */
 export function abandonWith(handle: object | undefined, work: Work): void {
   if (!work.seat) return;
-  if (work.handle === 'watched') collected.unregister(work);
+  if (work.isHandleWatched) collected.unregister(work);
+  work.isHandleWatched = false;
   work.handle = handle;
 }
 
@@ -36,9 +37,10 @@ export function trackEnded(work: Work): void {
 }
 
 function watchHandle(work: Work): void {
-  if (!work.handle || work.handle === 'watched') return;
+  if (!work.handle) return;
   collected.register(work.handle, work, work);
-  work.handle = 'watched';
+  work.handle = undefined;
+  work.isHandleWatched = true;
 }
 
 export function endForShutdown(): void {

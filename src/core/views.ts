@@ -20,6 +20,7 @@ type ForSources =
   | 'seat'
   | 'unseenSeat'
   | 'handle'
+  | 'isHandleWatched'
   | 'layer'
   | 'reader'
   | 'socket'

@@ -23,9 +23,10 @@ export abstract class Work {
   served?: ServedRequest;
   /** What became of its text. Its `served` request keeps this. */
   textAccount?: TextAccount;
-  /** open-work.ts keeps these two. */
+  /** open-work.ts keeps these three. */
   seat?: Seat<Work>;
-  handle?: object | 'watched';
+  handle?: object;
+  isHandleWatched = false;
   ending?: Ending;
   endedAt = NaN;
 

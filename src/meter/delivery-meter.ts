@@ -8,6 +8,9 @@ const ALWAYS_HELD_MS = 2000;
 /** A write with fewer bytes than this for each character that had piled up did not carry them. */
 const MIN_BYTES_PER_CHAR = { plain: 0.5, compressed: 0.01, doubtful: 0.2 };
 
+/** How surely a call's text was the answer, by how it went out. */
+const RANKS = { unwritten: 0, oneLump: 1, pieceByPiece: 2, asItCame: 3 };
+
 /** Milliseconds from the request's start, or of waiting. */
 export interface DeliveryFigures {
   readonly firstArrivalMs: number | undefined;
@@ -170,7 +173,7 @@ export function deliveryFigures(accounts: readonly TextAccount[], startedAt: num
   let chars = 0;
   let heldChars = 0;
   for (const account of accounts) {
-    const lead = rankOf(account) - (answers[0] ? rankOf(answers[0]) : 0);
+    const lead = rankOf(account) - (answers[0] ? rankOf(answers[0]) : RANKS.unwritten);
     if (lead > 0 || (lead === 0 && account.lumpCount === 1 && account.chars > answers[0]!.chars)) answers = [account];
     else if (lead === 0 && account.lumpCount > 1) answers.push(account);
   }
@@ -189,7 +192,7 @@ export function deliveryFigures(accounts: readonly TextAccount[], startedAt: num
   };
 }
 
-/** 0 for text that never went out, 1 in one lump, 2 piece by piece, and 3 as it came. */
 function rankOf({ lumpCount, isPrompt }: TextAccount): number {
-  return lumpCount > 1 ? 2 + Number(isPrompt) : lumpCount;
+  if (lumpCount > 1) return isPrompt ? RANKS.asItCame : RANKS.pieceByPiece;
+  return lumpCount === 1 ? RANKS.oneLump : RANKS.unwritten;
 }

@@ -39,7 +39,7 @@ const remembered = new Map<
   { request: PricedRequest; served: string | undefined; offer: Offer | undefined }
 >();
 
-/** The same object for a model's successive calls, so that its rates are found at once. */
+/** Remembered, since finding one takes several patterns and a model's calls are nearly all alike. */
 export function offerFor(request: PricedRequest, served: string | undefined, terms: Offer['terms']): Offer | undefined {
   if (terms !== STANDARD_TERMS) return findOffer(request, served, terms);
   const { operationName, provider, model, server, isProviderCertain } = request;

@@ -14,7 +14,7 @@ export class Listeners<Subjects> {
     return () => void (this.all.delete(listener) && this.byStep.clear());
   }
 
-  hear(step: keyof Subjects): boolean {
+  isHeard(step: keyof Subjects): boolean {
     return [...this.all].some((listener) => listener[step]);
   }
 

@@ -72,7 +72,7 @@ class Runtime implements Host {
 
   listen(listener: Listener): Undo {
     const remove = this.listeners.add(listener);
-    const update = (): void => void (this.isOutputHeard = this.listeners.hear('outputReceived'));
+    const update = (): void => void (this.isOutputHeard = this.listeners.isHeard('outputReceived'));
     update();
     return () => (remove(), update());
   }

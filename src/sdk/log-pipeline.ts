@@ -1,12 +1,13 @@
 // We emit no logs. This serves an app that does, and loads OTel's SDK for them when it first asks for a logger.
 import { getLoggerProviderConfigFromEnv } from '#sdk-node/utils';
-import type { LoggerProvider } from '@opentelemetry/api';
+import { createNoopLogger, type LoggerProvider } from '@opentelemetry/api';
 import type { Resource } from '@opentelemetry/resources';
+import { guarded } from '../support/log.ts';
 import { BatchQueue } from './export/batch-queue.ts';
 import type { Destinations } from './export/otlp-target.ts';
 import { parcelling, type Post } from './export/parcels.ts';
 import { serializerOf } from './export/serializers.ts';
-import { batchingOf, type Pipeline } from './pipelines.ts';
+import { batchingOf, type Pipeline } from './pipeline.ts';
 import type * as Sdk from '@opentelemetry/sdk-logs';
 
 export function logPipeline(
@@ -33,7 +34,8 @@ export function logPipeline(
   }
 
   return {
-    getLogger: (...args) => (provider ??= startProvider()).getLogger(...args),
+    getLogger: (...args) =>
+      (provider ??= guarded('starting the logs SDK', startProvider))?.getLogger(...args) ?? createNoopLogger(),
     emptyNow: () => queue?.empty(),
     forceFlush: async () => provider?.forceFlush(),
     shutdown: async () => provider?.shutdown(),

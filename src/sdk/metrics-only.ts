@@ -28,7 +28,7 @@ export function startMetricsOnly(destination: Destination): RunningMetrics | und
   const metrics = destinationsOf('metrics');
   for (const mistake of metrics.mistakes) warnOnce(mistake);
   const counts = new MetricCounts();
-  const resource = detectResource().merge(serviceOfTraces());
+  const resource = detectResource(serviceOfTraces());
   const pipeline = new MetricPipeline(metrics, (parcel) => sender.post(parcel), counts, resource);
   if (!pipeline.isOn) return undefined;
 

@@ -36,7 +36,8 @@ const DETECTORS: Readonly<Record<string, readonly resources.ResourceDetector[]>>
   none: [],
 };
 
-export function detectResource(): resources.Resource {
+/** `above` wins over what is detected. The host's id comes some moments later. */
+export function detectResource(above: resources.Resource | null = null): resources.Resource {
   const named = listVariable('OTEL_NODE_RESOURCE_DETECTORS') ?? ['all'];
   const names = named.includes('all') ? Object.keys(DETECTORS) : named;
   if (names.some((name) => !Object.hasOwn(DETECTORS, name))) {
@@ -45,8 +46,11 @@ export function detectResource(): resources.Resource {
     );
   }
   const detectors = new Set(names.flatMap((name) => (Object.hasOwn(DETECTORS, name) ? DETECTORS[name]! : [])));
-  return resources
+  const resource = resources
     .defaultResource()
     .merge(resources.resourceFromAttributes({ 'service.name': `unknown_service:${basename(process.argv0)}` }))
-    .merge(resources.detectResources({ detectors: [...detectors, resources.envDetector] }));
+    .merge(resources.detectResources({ detectors: [...detectors, resources.envDetector] }))
+    .merge(above);
+  void resource.waitForAsyncAttributes?.();
+  return resource;
 }

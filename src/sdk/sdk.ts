@@ -24,9 +24,9 @@ import { MetricCounts } from './metrics/counts.ts';
 import { areSdkMetricsOn, MetricPipeline } from './metrics/pipeline.ts';
 import { nextJsScrubber } from './next-js.ts';
 import { NextRequests } from './next-requests.ts';
-import { Pace } from './pace.ts';
-import { tracePipeline } from './pipelines.ts';
 import { detectResource } from './resource.ts';
+import { Serving } from './serving.ts';
+import { tracePipeline } from './trace-pipeline.ts';
 import { watchVendorTracers } from './vendor-tracers.ts';
 import { WorkerInbox } from './workers/inbox.ts';
 import { relayToMainThread } from './workers/relay.ts';
@@ -52,14 +52,14 @@ export function startSdk(destination: Destination): RunningSdk {
     for (const pipeline of pipelines) pipeline.emptyNow();
     outbox.flushNow(deadline - now());
   });
-  const pace = new Pace(guardSigterm(finish));
+  const serving = new Serving(guardSigterm(finish));
   const relay = relayToMainThread(finish);
   const counts = new MetricCounts();
   const outbox = relay?.outbox ?? createSender({ traces: traces.otlp, metrics: metrics.otlp, logs: logs.otlp }, counts);
   const post: Post = (parcel) => outbox.post(parcel);
 
   const resource = detectResource();
-  const isUrgent = relay ? () => true : () => pace.takeEagerTurn();
+  const isUrgent = relay ? () => true : () => serving.takeEagerTurn();
   const spanPipeline = tracePipeline(traces, post, isUrgent);
   const metricsPipeline = new MetricPipeline(metrics, post, counts, resource);
   const logsPipeline = logPipeline(logs, post, isUrgent, resource);
@@ -81,7 +81,7 @@ export function startSdk(destination: Destination): RunningSdk {
       spanProcessors: [nextJsScrubber(), nextRequests, ...spanPipeline.stages],
       meterProvider: areSdkMetricsOn() ? api.metrics.getMeterProvider() : undefined,
     });
-    api.trace.setGlobalTracerProvider(provider);
+    if (api.trace.setGlobalTracerProvider(provider)) destination.use({ ownTracerProvider: otelGlobals()!.trace });
   }
   if (!otelGlobals()?.context) {
     warnOnce(
@@ -97,7 +97,7 @@ export function startSdk(destination: Destination): RunningSdk {
     SCRIPT_METRICS_INTERVAL_MS,
   );
   function onSamples(): void {
-    if (!pace.isServing && !metricsPipeline.hasSetInterval) sendMetricsSoon();
+    if (!serving.hasBegun && !metricsPipeline.hasSetInterval) sendMetricsSoon();
   }
   host.installed(host.listen({ callEnded: onSamples, streamStalled: onSamples }));
   if (traces.otlp ?? metrics.otlp) host.installed(soonAfterFirstCall(PREPARE_AFTER_MS, () => outbox.prepare?.()));

@@ -6,6 +6,8 @@ import { MeterRecorder, type Recorder } from './recorder.ts';
 interface Targets {
   readonly tracerProvider?: TracerProvider;
   readonly meterProvider?: MeterProvider;
+  /** Our own SDK's provider, as the API holds it. */
+  readonly ownTracerProvider?: TracerProvider;
   /** Our own SDK's bulk recorder. */
   readonly recorder?: Recorder;
 }
@@ -29,6 +31,10 @@ export class Destination {
       this.tracing = { provider, tracer: provider.getTracer(PRODUCT_NAME, PRODUCT_VERSION) };
     }
     return this.tracing.tracer;
+  }
+
+  get isTracerOurs(): boolean {
+    return this.tracerProvider === this.targets.ownTracerProvider;
   }
 
   get recorder(): Recorder | undefined {

@@ -1,6 +1,6 @@
 // Core → spans.
 import { SpanKind, type Attributes, type Span } from '@opentelemetry/api';
-import { host, type Listener, type SpanStarter } from '../core/host.ts';
+import type { Listener, SpanStarter } from '../core/host.ts';
 import type { AttemptView, CallView, Ended, OperationView, ScopeView, ServedView, WorkView } from '../core/views.ts';
 import { now } from '../support/clock.ts';
 import {
@@ -74,8 +74,8 @@ export class SpanOutput implements SpanStarter {
 
   private start(work: WorkView, name: string, kind: SpanKind, attributes: Attributes): Span {
     const startTime = spanTime(work, work.startedAt);
-    const { tracer } = this.destination;
-    if (!host.ownsSdk) return tracer.startSpan(name, { kind, attributes, startTime }, work.origin.context);
+    const { tracer, isTracerOurs } = this.destination;
+    if (!isTracerOurs) return tracer.startSpan(name, { kind, attributes, startTime }, work.origin.context);
     // The SDK copies a new span's attributes twice for its sampler, and none of ours reads them.
     return tracer.startSpan(name, { kind, startTime }, work.origin.context).setAttributes(attributes);
   }

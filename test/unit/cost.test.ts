@@ -2,6 +2,8 @@ import { calcPrice, waitForUpdate } from '@pydantic/genai-prices';
 import { assert, constantFrom, integer, property, record } from 'fast-check';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+// For the source's own `require` of its `*.lazy.ts` files.
+import 'tsx/cjs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parsePriceList } from '../../src/pricing/prices.ts';
 import { parseProviderNames } from '../../src/config/provider-names.ts';
@@ -151,10 +153,10 @@ test('provider names are taken as people type them, and a mistake is explained',
 
 test('the table that the build repacks gives what the library does, for every model', async () => {
   const repacked = createRequire(import.meta.url)('../../dist/genai-prices.lazy.js');
-  const usage = { input_tokens: 300_000, cache_read_tokens: 1000, output_tokens: 700 };
+  const counts = { input_tokens: 300_000, cache_read_tokens: 1000, output_tokens: 700 };
   const timestamp = new Date();
   function resultOf(calculate, providerId, model) {
-    const { total_price, model_price, model: found } = calculate(usage, model, { providerId, timestamp }) ?? {};
+    const { total_price, model_price, model: found } = calculate(counts, model, { providerId, timestamp }) ?? {};
     return [total_price, model_price, found?.id, found?.price_variants?.map(({ when }) => when)];
   }
   const models = (await waitForUpdate()).flatMap(({ id, models: list }) => list.map((model) => [id, model.id]));

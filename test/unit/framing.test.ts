@@ -1,6 +1,8 @@
 // Any split of a body's bytes gives the same frames, and the same arrivals for a client's chunks.
 import { array, assert, boolean, constantFrom, integer, nat, property, record, string } from 'fast-check';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
+// For the source's own `require` of its `*.lazy.ts` files.
+import 'tsx/cjs';
 import { describe, expect, test } from 'vitest';
 import { FrameArrivals } from '../../src/core/frame-arrivals.ts';
 import { Decompressor } from '../../src/instrumentation/network/decompress.ts';

@@ -9,9 +9,9 @@ import { guarded } from '../../support/log.ts';
 import type { Undo } from '../../support/methods.ts';
 import { isOlder } from '../../support/versions.ts';
 import type { HeaderReader } from '../../wire/headers.ts';
-import { wrapMethod } from '../wrap.ts';
+import { ownerOf, wrapMethod } from '../wrap.ts';
 import { beforeCalling, noteWrite, watchBody } from './node-streams.ts';
-import { FAULT_PLACE, lazyReader, readerOf, type RequestWatcher } from './request-watcher.ts';
+import { FAULT_PLACE, rawHeaderReader, readerOf, type RequestWatcher } from './request-watcher.ts';
 import { watchRequest } from './watch-request.ts';
 
 const watchers = new WeakMap<ClientRequest, RequestWatcher | null>();
@@ -21,9 +21,15 @@ const FIRST_WITH_CREATED_CHANNEL = '22.12.0';
 
 /** Runs `wrap` before the app's first request is sent. Where it can, it leaves `node:http` unloaded until then. */
 export function beforeFirstRequest(wrap: (prototype: ClientRequest) => void): Undo {
-  const wrapNow = (): void => wrap((require('node:http') as typeof import('node:http')).ClientRequest.prototype);
-  if (isOlder(process.versions.node, FIRST_WITH_CREATED_CHANNEL)) return (wrapNow(), () => {});
-  const stopListening = listenTo('http.client.request.created', () => (stopListening(), wrapNow()));
+  if (isOlder(process.versions.node, FIRST_WITH_CREATED_CHANNEL)) {
+    wrap((require('node:http') as typeof import('node:http')).ClientRequest.prototype);
+    return () => {};
+  }
+  const stopListening = listenTo('http.client.request.created', ({ request }: { request: ClientRequest }) => {
+    stopListening();
+    // From the request, since a mocking library may have replaced the class that `node:http` exports.
+    wrap(ownerOf(request, 'onSocket') as ClientRequest);
+  });
   return stopListening;
 }
 
@@ -59,7 +65,7 @@ function watcherOf(request: ClientRequest): RequestWatcher | null {
 /** Headers that were given as a list are kept only as the text that Node sends. */
 function headersOf(request: ClientRequest & { _header?: string | null }): HeaderReader {
   const text = request._header;
-  if (text && !request.hasHeader('host')) return lazyReader(text.slice(text.indexOf('\n') + 1));
+  if (text && !request.hasHeader('host')) return rawHeaderReader(text.slice(text.indexOf('\n') + 1));
   return (name) => request.getHeader(name)?.toString();
 }
 

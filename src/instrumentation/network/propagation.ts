@@ -12,7 +12,7 @@ import type { HeaderReader } from '../../wire/headers.ts';
 import { serverOf } from '../../wire/providers.ts';
 import { wrapMethod, type Wrapper } from '../wrap.ts';
 import { beforeFirstRequest } from './http.ts';
-import { lazyReader } from './request-watcher.ts';
+import { rawHeaderReader } from './request-watcher.ts';
 
 interface UndiciRequest {
   readonly origin: unknown;
@@ -33,7 +33,7 @@ export function propagateTraces(): Undo {
   if (isOn()) wrapMethod(http2SessionPrototype(), 'request', withHttp2Headers);
   const stopListening = listenTo('undici:request:create', ({ request }: { request: UndiciRequest }) => {
     if (!isOn()) return;
-    const added = headersFor(serverOf(String(request.origin)), lazyReader(request.headers));
+    const added = headersFor(serverOf(String(request.origin)), rawHeaderReader(request.headers));
     for (const [name, value] of added) request.addHeader(name, value);
   });
   return () => (stopWaiting(), stopListening());
@@ -83,7 +83,7 @@ const withHttp2Headers: Wrapper = (request, session: ClientHttp2Session, [given,
         Object.getOwnPropertySymbols(session).find(({ description }) => description === name)!,
       ),
     );
-    const added = isOn() ? headersFor(serverOf(`${scheme}//${authority}`), lazyReader(given ?? {})) : [];
+    const added = isOn() ? headersFor(serverOf(`${scheme}//${authority}`), rawHeaderReader(given ?? {})) : [];
     if (added.length === 0) return given;
     return Array.isArray(given) ? [...given, ...added.flat()] : { ...given, ...Object.fromEntries(added) };
   });

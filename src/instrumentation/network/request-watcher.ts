@@ -47,7 +47,7 @@ export function readerOf(headers: Fields): HeaderReader {
 }
 
 /** Also for names and values in turn, or the text that is sent. Only names of the right length are decoded. */
-export function lazyReader(headers: unknown[] | Fields | string): HeaderReader {
+export function rawHeaderReader(headers: unknown[] | Fields | string): HeaderReader {
   if (typeof headers === 'object' && !Array.isArray(headers)) return readerOf(headers);
   let list = typeof headers === 'string' ? undefined : headers;
   return (name) => {

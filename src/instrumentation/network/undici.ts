@@ -10,7 +10,7 @@ import { guarded, logFault } from '../../support/log.ts';
 import { replaceMethod, type Method, type Undo } from '../../support/methods.ts';
 import type { Fields } from '../../wire/json.ts';
 import { hasMethods } from '../wrap.ts';
-import { FAULT_PLACE, lazyReader, toBuffer, type RequestWatcher } from './request-watcher.ts';
+import { FAULT_PLACE, rawHeaderReader, toBuffer, type RequestWatcher } from './request-watcher.ts';
 import { watchRequest } from './watch-request.ts';
 
 const WATCHER = Symbol('streamscope.watcher');
@@ -51,7 +51,12 @@ export function watchUndici(): Undo {
   let isFollowing = false;
   return listenTo('undici:request:create', ({ request }: Message) => {
     const { method, origin, path, body } = request;
-    const watcher = watchRequest({ method, origin: String(origin), target: path, header: lazyReader(request.headers) });
+    const watcher = watchRequest({
+      method,
+      origin: String(origin),
+      target: path,
+      header: rawHeaderReader(request.headers),
+    });
     if (!watcher) return;
     const prototype = Object.getPrototypeOf(request);
     if (!wrapped.has(prototype)) wrapRequests(prototype);
@@ -94,7 +99,7 @@ function followRequests(): void {
     watcher.sent?.(now());
   });
   on('undici:request:headers', ({ watcher }, { response: { statusCode, headers } }) => {
-    if (statusCode >= 200) watcher.headersCame(statusCode, lazyReader(headers), now());
+    if (statusCode >= 200) watcher.headersCame(statusCode, rawHeaderReader(headers), now());
   });
   on('undici:request:trailers', ({ watcher }) => watcher.ended(now()));
   on('undici:request:error', ({ watcher, isAborted }, { error }) => {

@@ -1,18 +1,17 @@
 // Where metrics go, from the standard variables.
-import type { MeterProvider } from '@opentelemetry/api';
-import { ExportResultCode } from '@opentelemetry/core';
+import { createNoopMeter, type MeterProvider } from '@opentelemetry/api';
 import type { Resource } from '@opentelemetry/resources';
+import { AggregationTemporality } from '@opentelemetry/sdk-metrics';
 import { positiveVariable, variable } from '../../config/environment.ts';
-import { guarded, warnOnce } from '../../support/log.ts';
+import { guarded } from '../../support/log.ts';
 import { outsideApp } from '../../support/timers.ts';
-import type { Destinations, OtlpTarget } from '../export/otlp-target.ts';
-import { parcelling, type Post } from '../export/parcels.ts';
-import { serializerOf } from '../export/serializers.ts';
-import type { Pipeline } from '../pipelines.ts';
+import type { Destinations } from '../export/otlp-target.ts';
+import type { Post } from '../export/parcels.ts';
+import type { Pipeline } from '../pipeline.ts';
 import { appMetricsNow } from './app-metrics.ts';
 import type { MetricCounts } from './counts.ts';
+import { postingExporter } from './posting-exporter.ts';
 import { CountsProducer } from './producer.ts';
-import * as temporalities from '@opentelemetry/exporter-metrics-otlp-http';
 import type * as Sdk from '@opentelemetry/sdk-metrics';
 
 interface Route {
@@ -21,13 +20,6 @@ interface Route {
   reader?: Sdk.IMetricReader;
 }
 
-const TEMPORALITY_VARIABLE = 'OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE';
-const TEMPORALITIES = new Map([
-  ['cumulative', temporalities.CumulativeTemporalitySelector],
-  ['delta', temporalities.DeltaTemporalitySelector],
-  ['lowmemory', temporalities.LowMemoryTemporalitySelector],
-]);
-
 /** Our own counts need no SDK to reach OTLP. So OTel's is loaded only once the app, or another exporter, asks for it. */
 export class MetricPipeline implements Pipeline {
   /** Whether the user has said how often metrics leave. */
@@ -35,7 +27,8 @@ export class MetricPipeline implements Pipeline {
   readonly isOn: boolean;
   private readonly intervalMs: number;
   private readonly routes: Route[] = [];
-  private readonly timer: NodeJS.Timeout;
+  private readonly timer: NodeJS.Timeout | undefined;
+  private isShutDown = false;
   private provider?: Sdk.MeterProvider;
 
   constructor(
@@ -50,14 +43,15 @@ export class MetricPipeline implements Pipeline {
     this.intervalMs = setIntervalMs ?? 60_000;
     this.isOn = hasOthers || destinations.otlp !== undefined;
     if (destinations.otlp) this.addRoute(postingExporter(destinations.otlp, post));
-    this.timer = outsideApp(() => setInterval(() => this.send(true), this.intervalMs).unref());
+    const sendDue = (): void => guarded('sending metrics', () => this.send(true));
+    if (destinations.otlp) this.timer = outsideApp(() => setInterval(sendDue, this.intervalMs).unref());
     if (hasOthers) this.startProvider();
   }
 
   /** What the app's instruments go through. */
   get meterProvider(): MeterProvider & Pick<Sdk.MeterProvider, 'forceFlush' | 'shutdown'> {
     return {
-      getMeter: (...args) => (this.provider ?? this.startProvider()).getMeter(...args),
+      getMeter: (...args) => this.providerOnDemand()?.getMeter(...args) ?? createNoopMeter(),
       forceFlush: () => this.forceFlush(),
       shutdown: () => this.forceFlush().then(() => this.shutdown()),
     };
@@ -73,6 +67,7 @@ export class MetricPipeline implements Pipeline {
   }
 
   async shutdown(): Promise<void> {
+    this.isShutDown = true;
     clearInterval(this.timer);
     await this.provider?.shutdown();
   }
@@ -93,6 +88,12 @@ export class MetricPipeline implements Pipeline {
       exporter.selectAggregationTemporality!(type),
     );
     this.routes.push({ exporter, producer });
+  }
+
+  private providerOnDemand(): Sdk.MeterProvider | undefined {
+    return (
+      this.provider ?? (this.isShutDown ? undefined : guarded('starting the metrics SDK', () => this.startProvider()))
+    );
   }
 
   /** From here on its readers keep the time, and take our counts along. */
@@ -118,7 +119,7 @@ export class MetricPipeline implements Pipeline {
     if (exporters.includes('prometheus')) {
       const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');
       const port = positiveVariable('OTEL_EXPORTER_PROMETHEUS_PORT');
-      const metricProducers = [new CountsProducer(counts, resource, temporalities.CumulativeTemporalitySelector)];
+      const metricProducers = [new CountsProducer(counts, resource, () => AggregationTemporality.CUMULATIVE)];
       readers.push(new sdk.PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) }));
     }
     return (this.provider = outsideApp(
@@ -129,19 +130,4 @@ export class MetricPipeline implements Pipeline {
 
 export function areSdkMetricsOn(): boolean {
   return variable('OTEL_NODE_EXPERIMENTAL_SDK_METRICS')?.toLowerCase() === 'true';
-}
-
-function postingExporter(target: OtlpTarget, post: Post): Sdk.PushMetricExporter {
-  const parcels = parcelling('metrics', target, serializerOf('metrics', target), post);
-  const chosen = TEMPORALITIES.get(variable(TEMPORALITY_VARIABLE)?.toLowerCase() ?? 'cumulative');
-  if (!chosen) warnOnce(`${TEMPORALITY_VARIABLE} is ignored: the choices are ${[...TEMPORALITIES.keys()].join(', ')}.`);
-  return {
-    export(data, done) {
-      guarded('serializing metrics', () => parcels.post([parcels.serialize(data)], 0));
-      done({ code: ExportResultCode.SUCCESS });
-    },
-    selectAggregationTemporality: chosen ?? temporalities.CumulativeTemporalitySelector,
-    forceFlush: async () => {},
-    shutdown: async () => {},
-  };
 }

@@ -10,22 +10,24 @@ const EAGER_INTERVAL_MS = 200;
  * Whether the process is a server. One that is not gets no last word at a signal, and may block in its next
  * statement, so its spans leave as they end, up to a few batches a second.
  */
-export class Pace {
-  isServing = false;
+export class Serving {
+  hasBegun = false;
   private allowance = EAGER_BURST;
   private reckonedAt = now();
 
   constructor(onRequest: () => void) {
     const noteRequest = (): void => {
-      this.isServing = true;
+      this.hasBegun = true;
       onRequest();
     };
     for (const channel of REQUEST_CHANNELS) host.installed(listenTo(channel, noteRequest));
+    // A request that Next.js took before we had started is on no channel.
+    host.installed(host.listen({ requestStarted: () => this.hasBegun || noteRequest() }));
   }
 
   /** Uses up one of the batches that may leave without waiting. */
   takeEagerTurn(): boolean {
-    if (this.isServing) return false;
+    if (this.hasBegun) return false;
     const at = now();
     this.allowance = Math.min(EAGER_BURST, this.allowance + (at - this.reckonedAt) / EAGER_INTERVAL_MS);
     this.reckonedAt = at;

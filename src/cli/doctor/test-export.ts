@@ -23,7 +23,7 @@ const FIXES: readonly [RegExp, string][] = [
   [/CERT|SSL|TLS|EPROTO/, 'Check http:// against https://, and give a private CA in OTEL_EXPORTER_OTLP_CERTIFICATE.'],
 ];
 const DEFAULT_FIX =
-  'Start a collector there ("docker compose up" in the streamscope repository does), or set OTEL_EXPORTER_OTLP_ENDPOINT.';
+  'Start a collector there ("npx streamscope view" is one, for local use), or set OTEL_EXPORTER_OTLP_ENDPOINT.';
 
 export async function checkExport(): Promise<Finding[]> {
   Object.assign(process.env, cleanOtelVariables());

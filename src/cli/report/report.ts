@@ -72,7 +72,7 @@ function describeOperation(operation: OperationView): string[] {
     if (gaps.count > 0) rows.push(['gaps', `${plotGaps(gaps)}  p50 ${p50}, p99 ${p99}, longest stall ${stall}`]);
     const verdict = figures.consumerBound ? '  (consumer-bound)' : '';
     const share = holdMs === undefined ? '' : ` ${plotShare(waitMs, holdMs)} consumer ${milliseconds(holdMs)}`;
-    rows.push(["time", `waiting ${milliseconds(waitMs)}${share}${verdict}`]);
+    rows.push(['time', `waiting ${milliseconds(waitMs)}${share}${verdict}`]);
     const { bottleneck, localDelayMs, setUp } = figures;
     const { cause } = streamVerdict(bottleneck, { ...setUp, localDelayMs, maxStallMs: stallMs });
     rows.push(['verdict', `${bottleneck}: ${cause}`]);

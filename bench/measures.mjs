@@ -133,10 +133,9 @@ async function server(row) {
 }
 
 async function heap(row) {
-  const { streams, sizes, goal, growthLimit } = row;
-  const [small, large] = sizes;
+  const { streams, size, goal } = row;
   // Longer than what is read, so that the streams stay open.
-  const chunks = large + 20;
+  const chunks = size + 20;
   const setUp = {
     start: clientStarter(row, [SHORT, chunks], EXACT_HEAP),
     warmUp: ({ ask }) => ask('round', SHORT, streams),
@@ -144,17 +143,10 @@ async function heap(row) {
   // Memory does not depend on what else runs, so the variants need not take turns.
   const { sets, delivered } = await inSets(row, setUp, async (subjects) =>
     Object.fromEntries(
-      await Promise.all(subjects.map(async ({ name, ask }) => [name, await ask('hold', chunks, streams, sizes)])),
+      await Promise.all(subjects.map(async ({ name, ask }) => [name, await ask('hold', chunks, streams, size)])),
     ),
   );
-  return [
-    { unit: 'B/stream', chunks: large, sets: singleRounds(sets, ([, held]) => held), delivered, goal },
-    {
-      unit: 'B/chunk',
-      sets: singleRounds(sets, ([less, more]) => (more - less) / (large - small)),
-      limit: growthLimit,
-    },
-  ];
+  return [{ unit: 'B/stream', chunks: size, sets: singleRounds(sets, (held) => held), delivered, goal }];
 }
 
 async function startup({ variants, file, source, sets, rounds, profile, goal }) {

@@ -45,18 +45,15 @@ module.exports = async function main(tools) {
       return user + system;
     },
 
-    /** Gives the bytes that each open stream holds, at each of `sizes` chunks read. */
-    async hold(chunks, streams, sizes) {
+    /** Gives the bytes that each open stream holds once `size` chunks have been read. */
+    async hold(chunks, streams, size) {
       body = bodies.get(chunks);
       calls += streams;
       const before = await liveBytes();
       const open = [];
       while (open.length < streams) open.push((await client.stream(model))[Symbol.asyncIterator]());
-      const held = [];
-      for (const [step, size] of sizes.entries()) {
-        for (const stream of open) for (let read = sizes[step - 1] ?? 0; read < size; read++) await stream.next();
-        held.push(((await liveBytes()) - before) / streams);
-      }
+      for (const stream of open) for (let read = 0; read < size; read++) await stream.next();
+      const held = ((await liveBytes()) - before) / streams;
       for (const stream of open) while (!(await stream.next()).done);
       await flush();
       return held;

@@ -57,7 +57,8 @@ function wideRows(lines) {
   const summaries = lines.map(({ sets }) => summarize(sets));
   return lines.map((line, index) => {
     const { bare, ours } = summaries[index];
-    const smaller = lines[index - 1]?.unit === line.unit ? summaries[index - 1].ours : undefined;
+    const smaller =
+      line.unit === 'µs/chunk' && lines[index - 1]?.unit === line.unit ? summaries[index - 1].ours : undefined;
     const grows = smaller && ours.low > Math.max(0, smaller.value) && ours.value > GROWTH * smaller.value;
     return {
       Unit: line.unit,

@@ -50,7 +50,7 @@ test('10,000 concurrent streams that end in one burst lose no span', async () =>
   ]);
 });
 
-async function mixedEndings({ connect, read, input, heldBytes, replayingFetch }) {
+async function mixedEndings({ connect, read, input, sleep, heldBytes, replayingFetch }) {
   const { stream } = await connect('openai', { settings: { fetch: replayingFetch() } });
   const abort = (controller) => read(stream('model-a', controller.signal), () => controller.abort());
   const uses = [
@@ -72,6 +72,8 @@ async function mixedEndings({ connect, read, input, heldBytes, replayingFetch })
     sizes.push(await heldBytes());
     heaps.push(process.memoryUsage().heapUsed);
   }
+  // The last dropped streams can be found only after a check-up. What is dropped at exit is in no metric.
+  await sleep(1100).then(heldBytes);
   return { sizes, heaps, rss: process.memoryUsage().rss };
 }
 const scripts = { 'model-cut': { fault: 'truncate' }, 'model-refused': { status: 400 } };

@@ -18,7 +18,7 @@ export class Gaps {
   private used = 0;
 
   add(ms: number): void {
-    let microseconds = Math.max(0, Math.round(ms * 1000));
+    let microseconds = Math.min(Math.max(0, Math.round(ms * 1000)), Number.MAX_SAFE_INTEGER);
     for (; microseconds >= MORE; microseconds = Math.floor(microseconds / MORE))
       this.push(MORE + (microseconds % MORE));
     this.push(microseconds);

@@ -43,3 +43,9 @@ test('gaps come back to the microsecond, from none to days', () => {
     }),
   );
 });
+
+test('a time too large to hold, as a malformed span can give the viewer, is cut', () => {
+  const gaps = new Gaps();
+  for (const ms of [1e308, Infinity, 1]) gaps.add(ms);
+  expect([...gaps.inOrder()]).toEqual([Number.MAX_SAFE_INTEGER / 1000, Number.MAX_SAFE_INTEGER / 1000, 1]);
+});

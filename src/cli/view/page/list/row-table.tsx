@@ -36,9 +36,10 @@ export function RowTable({ rows, query }: { rows: readonly Row[]; query: URLSear
   const sortedBy = COLUMNS.find(({ name, figure }) => figure && name === query.get('sort')) ?? COLUMNS[0]!;
   const isAscending = query.get('order') === 'asc';
   // An unknown figure comes last in either order.
-  const keyOf = (row: Row): number => (isAscending ? 1 : -1) * (sortedBy.figure!(row) ?? NaN);
+  const keyOf = (figure: number | undefined): number =>
+    figure === undefined ? Number.MAX_VALUE : isAscending ? figure : -figure;
   const sorted = rows
-    .map((row) => ({ row, key: Number.isNaN(keyOf(row)) ? Number.MAX_VALUE : keyOf(row) }))
+    .map((row) => ({ row, key: keyOf(sortedBy.figure!(row)) }))
     .toSorted((a, b) => a.key - b.key || b.row.startedAt - a.row.startedAt);
   const sortBy = (column: Column): void =>
     setQuery({ sort: column.name, order: column === sortedBy && !isAscending ? 'asc' : '' });

@@ -1,6 +1,7 @@
 // The prompts and answers of the calls that have them.
 import type { JSX } from 'preact';
 import { ATTR } from '../../../../semconv/names.ts';
+import { parseFrame } from '../../../../wire/framing/frames.ts';
 import { fields, items } from '../../../../wire/json.ts';
 import type { SpanLine } from '../../api.ts';
 import { textIn } from '../../span.ts';
@@ -44,8 +45,8 @@ export function Messages({ spans }: { spans: readonly SpanLine[] }): JSX.Element
 /** Text that is not the conventions' JSON, as after an SDK's length limit has cut it, is shown as it is. */
 function readMessages(attribute: string, json: string | undefined): Said[] {
   if (json === undefined) return [];
-  const list = parseList(json);
-  if (!list) return [{ who: attribute, text: json }];
+  const list = parseFrame(json);
+  if (!Array.isArray(list)) return [{ who: attribute, text: json }];
   const messages = attribute === ATTR.systemInstructions ? [{ role: 'system', parts: list }] : list;
   return messages.map(fields).flatMap(({ role, parts }) => items(parts).map((part) => readPart(asText(role), part)));
 }
@@ -58,13 +59,4 @@ function readPart(role: string, part: unknown): Said {
 
 function asText(value: unknown): string {
   return typeof value === 'string' ? value : (JSON.stringify(value, undefined, 2) ?? '');
-}
-
-function parseList(json: string): unknown[] | undefined {
-  try {
-    const parsed: unknown = JSON.parse(json);
-    return Array.isArray(parsed) ? parsed : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -193,7 +193,7 @@ describe('the terminal report', () => {
       '✔ blocked: finished',
       '✔ retry: finished',
     ]);
-    expect(run.stderr).toMatch(/fallback preferred → main[^]*^gpt-4o-mini +7 +1 +0 .* 168 +413 +\$/m);
+    expect(run.stderr).toMatch(/fallback preferred → main[^]*^gpt-4o-mini +7 +1 +0 .* 168 +413 +≥\$/m);
     expect(run.operations).toHaveLength(8);
 
     // A pause of the machine rightly changes a verdict, so these are the causes, which no pause can undo.

@@ -15,7 +15,7 @@ export interface AdapterReport {
 export function settleAccounts(call: Call, report: AdapterReport | undefined): Cost | undefined {
   const { reading } = call.response;
   const { attempt } = call;
-  // Where the socket found none, what the app read from its own stream counts.
+  // If the body gave no usage, that of the headers counts, then the adapter's, then what the operation read.
   const isOnlyCall = attempt?.firstCall === call && attempt.lastCall === call;
   const usage =
     call.headers?.usage ?? report?.usage ?? (isOnlyCall ? attempt.operation.response.reading.usage : undefined);

@@ -198,8 +198,7 @@ export class Attempt implements Witness, Watcher {
   }
 
   addToTotals(call: Call): void {
-    this.totals.add(call.response.reading.usage, call.cost);
-    this.operation.totals.add(call.response.reading.usage, call.cost);
+    for (const { totals } of [this, this.operation]) totals.add(call.response.reading.usage, call.cost, call.wasServed);
     if (this.firstCall.isDelegated) this.lastCall = call;
     this.operation.summedIn?.addToTotals(call);
   }

@@ -1,6 +1,8 @@
 import { CapturedMessages } from '../capture/messages.ts';
-import { emitsChunkEvents } from '../config/settings.ts';
+import { combinePolicies } from '../capture/policy.ts';
+import { emitsChunkEvents, type Settings } from '../config/settings.ts';
 import type { Arrival } from '../meter/arrival-meter.ts';
+import type { TextAccount } from '../meter/delivery-meter.ts';
 import { Series } from '../meter/series.ts';
 import type { Cost } from '../pricing/cost.ts';
 import { now } from '../support/clock.ts';
@@ -65,9 +67,9 @@ export interface Refusal {
 const NO_REFUSALS: readonly Refusal[] = [];
 const NO_PARAMETERS: RequestParameters = {};
 /** Samples are labelled with the served model, so more are held while that is unknown. */
-const HELD_GAP_SAMPLES = { modelKnown: 40, modelUnknown: 65_536 };
+export const HELD_GAP_SAMPLES = { modelKnown: 40, modelUnknown: 65_536 };
 
-/** One request to a provider: one CLIENT span, one set of samples, one typed event. */
+/** One request to a provider: one set of samples, one typed event, and one CLIENT span, which the docs call an attempt span. */
 export class Call extends Work {
   /** Absent for a direct call. */
   readonly attempt: Attempt | undefined;
@@ -77,8 +79,7 @@ export class Call extends Work {
   reader!: Witness;
   /** The latest try of the request, if the socket has seen any. */
   socket?: SocketWitness;
-  /** unseen-calls.ts keeps this. */
-  unseenSeat?: Seat<Call>;
+  readonly taskType: string | undefined;
   headers?: ProviderHeaders;
   refusals: readonly Refusal[] = NO_REFUSALS;
   request!: CallRequest;
@@ -87,7 +88,7 @@ export class Call extends Work {
   messages?: CapturedMessages;
   cost?: Cost;
   /** The characters of each frame that the socket read for an attempt, whose adapter makes other chunks of them. */
-  arrivals?: Series;
+  frameSizes?: Series;
   /** True if an adapter's work turned out to be calls that are counted elsewhere. */
   isDelegated = false;
   /** True if the request is known better than when the span was started. */
@@ -96,15 +97,19 @@ export class Call extends Work {
   isUnread = false;
   /** The adapter that passes on what the socket reads. It knows the consumer's pace, and how the stream ended for it. */
   private relay?: Attempt;
+  private unseenSeat?: Seat<Call>;
+  private textAccount?: TextAccount;
   private clientResends = 0;
   private hasResponse = false;
   private software?: string;
   private generatedId?: string;
 
   constructor(by: Witness, request: CallRequest, body: unknown, origin: Origin, at: number, attempt?: Attempt) {
-    super(origin, attempt?.operation.settings ?? host.settings, at);
+    const outer = attempt ?? attemptIn(origin.context);
+    super(origin, attempt?.operation.settings ?? settingsUnder(outer), at);
     this.attempt = attempt;
-    this.summedIn = attempt ?? attemptIn(origin.context);
+    this.summedIn = outer;
+    this.taskType = outer?.operation.namedTaskType ?? origin.scope?.invocation.taskType;
     this.setReader(by, request, body, at);
     this.isRedescribed = this.isProvisional;
     this.context = withWork(this.context, this);
@@ -138,6 +143,11 @@ export class Call extends Work {
     return this.relay !== undefined && (isStream || this.socket?.stop?.kind === 'threw');
   }
 
+  /** True once the provider has given an answer or a part of one, which it then bills. */
+  get wasServed(): boolean {
+    return this.ending?.termination === 'complete' || this.response.charCount > 0;
+  }
+
   get resendCount(): number {
     return Math.max(this.clientResends, this.refusals.length);
   }
@@ -158,6 +168,22 @@ export class Call extends Work {
     if (!refusal) return;
     this.refusals = [...this.refusals, refusal];
     host.announce('callRetried', this);
+  }
+
+  /** The latest try has gone out. */
+  sent(by: SocketWitness, heardAt: number): void {
+    if (by === this.socket) this.response.tried(heardAt);
+  }
+
+  /** A request that is made in this call's context is on its way, so no other need be matched to it. */
+  requestSeen(): void {
+    if (this.unseenSeat) stopExpecting(this, this.unseenSeat);
+    this.unseenSeat = undefined;
+  }
+
+  /** For a client that has the response's id apart from its body. */
+  identified(by: Witness, responseId: unknown): void {
+    if (this.isReadBy(by)) this.response.reading.identify(responseId, undefined);
   }
 
   /** For a call whose earlier tries failed before they could show their body. */
@@ -252,7 +278,7 @@ export class Call extends Work {
   arrived(by: SocketWitness, chunk: unknown, arrival: Arrival): void {
     if (!this.isReadBy(by)) return;
     this.response.addArrived(chunk, arrival);
-    this.arrivals?.add(arrival.at, this.response.reading.text.length);
+    this.frameSizes?.add(arrival.at, this.response.reading.text.length);
     this.chunkCame();
   }
 
@@ -271,8 +297,9 @@ export class Call extends Work {
 
     const evidence = response.evidence(by.clientSignal);
     const decide = by === this.relay ? decideRelayedEnding : decideClientsEnding;
+    if (this.textAccount) this.served?.textEnded(this.textAccount);
     this.close(socket && by !== socket ? decide(stop, evidence, socket) : decideEnding(stop, evidence), at);
-    stopExpecting(this);
+    this.requestSeen();
     response.close(at, socket?.setUp(this.startedAt, this.refusals.length > 0), socket);
     this.messages?.finish(response.reading.finishReasons);
     if (this.attempt) this.attempt.callEnded(this);
@@ -288,7 +315,7 @@ export class Call extends Work {
     this.stopped(this.relay ?? this.reader, stop, this.response.endTimeFor(ending, at));
   }
 
-  /** Ends a call that was aborted while nobody was reading it. */
+  /** Ends a call that was aborted while nobody was reading it. The signal gives the ending, and `ABANDONED` its time. */
   override checkUp(): void {
     const isAborted = this.request.signal?.aborted || this.reader.clientSignal?.aborted;
     if (isAborted && this.response.isHeld) this.interrupt(ABANDONED);
@@ -309,6 +336,9 @@ export class Call extends Work {
     this.cost = guarded('pricing a call', () => settleAccounts(this, report));
     this.summedIn?.addToTotals(this);
     host.announce('callEnded', this);
+    // What `fetch` leaves to finalizers holds our context, and so this call, until a full collection.
+    this.response.dropMeter();
+    this.socket = undefined;
   }
 
   isReadBy(witness: Witness): boolean {
@@ -331,7 +361,7 @@ export class Call extends Work {
 
   private noteResponse(): void {
     this.hasResponse = true;
-    stopExpecting(this);
+    this.requestSeen();
   }
 
   private chunkCame(): void {
@@ -339,15 +369,18 @@ export class Call extends Work {
     const { reading, gapSamples } = response;
     if (!this.hasResponse) this.noteResponse();
     if (reading.software !== undefined) this.learnSoftware(reading.software);
-    if (this.served && response.hasAnswerText && this.request.streamed)
-      this.served.textCame(this, reading.text.length, response.arrivedAt || response.chunkAt, response.chunkAt);
+    if (this.served && response.hasAnswerText && this.request.streamed) {
+      const account = (this.textAccount ??= this.served.openAccount(this));
+      const { arrivedAt, chunkAt } = response;
+      if (account) this.served.textCame(account, reading.text.length, arrivedAt || chunkAt, chunkAt);
+    }
     if (host.isOutputHeard && reading.isOutput) host.announce('outputReceived', this);
     if (!this.attempt && capturesChunks(this)) host.announce('chunkDelivered', this);
     // A silence can reach the limit and end between two check-ups.
     if (response.takeStall(this.settings.stallAfterMs)) host.announce('streamStalled', this);
     if (gapSamples.length < (reading.model ? HELD_GAP_SAMPLES.modelKnown : HELD_GAP_SAMPLES.modelUnknown)) return;
     host.announce('gapsMeasured', this);
-    gapSamples.length = 0;
+    response.clearGapSamples();
   }
 
   private setReader(by: Witness, request: CallRequest, body: unknown, at: number): void {
@@ -363,14 +396,22 @@ export class Call extends Work {
     }
     this.response = new ResponseRecord(request, policy, at, by.loopDelayAtStartMs);
     this.response.reading.expect(this.parameters.choiceCount, this.messages?.transcript, request.model);
-    this.arrivals = this.attempt && request.streamed && emitsChunkEvents(this.settings) ? new Series() : undefined;
+    this.frameSizes = this.attempt && request.streamed && emitsChunkEvents(this.settings) ? new Series() : undefined;
     this.relay = by.layer === 'socket' ? this.attempt : undefined;
-    if (by.layer !== 'socket' || this.attempt?.plan.isOutsideContext) expectRequest(this);
+    if (by.layer !== 'socket' || this.attempt?.plan.isOutsideContext) this.unseenSeat ??= expectRequest(this);
     if (this.isProvisional) return;
     this.response.requested();
     // An attempt ends the calls that it relays itself.
     if (!this.relay) trackOpen(this);
   }
+}
+
+/** A Registry that tightens content does so for all that its adapter calls. */
+export function settingsUnder(outer: Attempt | undefined): Settings {
+  const { settings } = host;
+  if (!outer || outer.operation.settings === settings) return settings;
+  const { content, responsePreviewMaxChars } = outer.operation.settings.policy;
+  return { ...settings, policy: combinePolicies(settings.policy, { content, responsePreviewMaxChars }) };
 }
 
 export function capturesChunks({ settings, response }: Call | Operation): boolean {

@@ -4,8 +4,7 @@ import { activeContext } from '../support/otel.ts';
 import type { Server } from '../wire/providers.ts';
 import { Call, type CallRequest, type Witness } from './call.ts';
 import { workIn } from './context.ts';
-import { INVALID_RESPONSE } from './ending.ts';
-import { COMPLETED, DRAINED, endingOfLeaving, threw } from './evidence.ts';
+import { COMPLETED, DRAINED, endingOfLeaving, stopOfWholeBody, threw } from './evidence.ts';
 import { abandonWith } from './open-work.ts';
 import type { Watcher } from './response.ts';
 import { startCall } from './start-call.ts';
@@ -71,7 +70,7 @@ export class ClientWitness implements Witness, Watcher {
   }
 
   identified(responseId: unknown): void {
-    this.call.response.reading.identify(responseId, undefined);
+    this.call.identified(this, responseId);
   }
 
   /** The app has begun to wait for the parsed response. */
@@ -108,10 +107,8 @@ export class ClientWitness implements Witness, Watcher {
   responded(body: unknown, seenAt: number): void {
     // The time that it lay waiting for the app to await it is not the provider's.
     const at = seenAt - Math.max(0, (this.awaitedAt ?? seenAt) - this.headersAt);
-    // Such as a gateway's login page, sent with status 200.
-    const isInvalid = this.call.request.wire.announcesFinish && (typeof body !== 'object' || body === null);
     this.call.received(this, body, at);
-    this.call.stopped(this, isInvalid ? { kind: 'known', ending: INVALID_RESPONSE } : COMPLETED, at);
+    this.call.stopped(this, stopOfWholeBody(typeof body === 'object' && body !== null), at);
   }
 
   pulled(at: number): void {

@@ -13,6 +13,7 @@ const TRANSPORT_NAME = /^(APIConnection\w*Error|FetchError|SocketError)$/;
 const TRANSPORT_CODE =
   /^(ECONN\w+|ETIMEDOUT|EPIPE|ENOTFOUND|EAI_AGAIN|E(HOST|NET)(UNREACH|DOWN)|UND_ERR_\w+|ERR_(STREAM_PREMATURE_CLOSE|HTTP2_\w+|SSL_\w+|TLS_\w+))$/;
 const TRANSPORT_MESSAGE = /^(terminated|fetch failed|Premature close|exception .* sending request)$/;
+const FRAME_ERROR_NAME = /^APIError$/;
 /** Old Anthropic clients raise an error frame as a connection error with this cause. */
 const ERROR_FRAME_MESSAGE = /^SSE Error: /;
 /** How `@google/genai` and Bedrock's client report a body that ends inside a frame. */
@@ -24,13 +25,20 @@ export function endingOfError(error: unknown): Ending {
   const has = (pattern: RegExp, part: (link: Fields) => unknown): boolean =>
     chain.map(part).some((text) => typeof text === 'string' && pattern.test(text));
   const says = (pattern: RegExp): boolean => has(pattern, (link) => link.message);
-  if (failure.status !== undefined || says(ERROR_FRAME_MESSAGE)) return failedWith('provider_error', failure);
+  // `openai` and Anthropic throw an error frame as an `APIError` that holds it.
+  const isFrame = says(ERROR_FRAME_MESSAGE) || has(FRAME_ERROR_NAME, (link) => link.error && errorName(link));
+  if (failure.status !== undefined || isFrame) return failedWith('provider_error', failure);
   if (says(CUT_FRAME_MESSAGE)) return TRUNCATED;
   // Timeouts come first: clients enforce them by aborting, and wrap the abort.
   if (isTimeout(error)) return timedOut(failure);
   const isTransport = has(TRANSPORT_NAME, errorName) || has(TRANSPORT_CODE, (link) => link.code);
   if (isTransport || says(TRANSPORT_MESSAGE)) return failedWith('transport_error', failure);
   return has(ABORT_NAME, errorName) ? SIGNALLED : failedWith('provider_error', failure);
+}
+
+/** A frame is the provider's word, whatever its code. Only a library passes on what was thrown, as an `Error`. */
+export function endingOfErrorFrame(error: unknown): Ending {
+  return error instanceof Error ? endingOfError(error) : failedWith('provider_error', describeFailure(error));
 }
 
 /** An error of the connection itself. Node's plain errors are told apart by their code. */

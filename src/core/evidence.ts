@@ -1,6 +1,15 @@
 // The one place where an ending is decided, for calls, attempts and operations alike.
-import { ABANDONED, CONSUMER_CLOSED, FINISHED, SIGNALLED, TIMED_OUT, TRUNCATED, type Ending } from './ending.ts';
-import { endingOfError, endingOfSignal } from './error-endings.ts';
+import {
+  ABANDONED,
+  CONSUMER_CLOSED,
+  FINISHED,
+  INVALID_RESPONSE,
+  SIGNALLED,
+  TIMED_OUT,
+  TRUNCATED,
+  type Ending,
+} from './ending.ts';
+import { endingOfError, endingOfErrorFrame, endingOfSignal } from './error-endings.ts';
 
 /**
  * How a layer stopped watching.
@@ -78,7 +87,7 @@ export function decideClientsEnding(stop: Stop, evidence: Evidence, wire: OnWire
   const ending = decideEnding(stop, evidence);
   const closing = ending === TRUNCATED && stop.kind === 'drained' ? wire.closing : undefined;
   // @google/genai 1.20 yields an error frame as an empty chunk.
-  if (closing?.error) return endingOfError(closing.error);
+  if (closing?.error) return endingOfErrorFrame(closing.error);
   return closing?.isDone ? FINISHED : ending;
 }
 
@@ -101,6 +110,11 @@ function ownEnding(stop: Stop, evidence: Evidence): Ending {
   const evident = errorFrame ?? (hasFinished ? FINISHED : (abort ?? evidence.clientAbort));
   if (stop.kind !== 'drained') return evident ?? stop.ending;
   return evident ?? (evidence.expectsFinish && !evidence.hasFinishedAllSeen ? TRUNCATED : FINISHED);
+}
+
+/** A whole body that is no object may be a gateway's login page, sent with status 200. */
+export function stopOfWholeBody(isObject: boolean): Stop {
+  return isObject ? COMPLETED : { kind: 'known', ending: INVALID_RESPONSE };
 }
 
 export function threw(error: unknown): Stop {

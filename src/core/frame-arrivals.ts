@@ -33,7 +33,7 @@ export class FrameArrivals implements FrameSink {
   /** The arrivals of frames that have been counted and not yet yielded, from `head` on. */
   private counted?: Arrival[];
   private head = 0;
-  /** Chunks that were yielded from `reads` before those were counted. */
+  /** Chunks that the client yielded before their frames were counted. */
   private yieldedAhead = 0;
   private feeding?: Arrival;
   private hasYieldedSinceRead = false;

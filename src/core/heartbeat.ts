@@ -1,12 +1,12 @@
 // The one timer from which the process's own delay is known. It beats only around LLM calls.
-import { BEAT_INTERVAL_MS, LoopMeter } from '../meter/loop-meter.ts';
-import { now } from '../support/clock.ts';
+import { LoopMeter } from '../meter/loop-meter.ts';
+import { idleMs, now } from '../support/clock.ts';
 import { outsideApp } from '../support/timers.ts';
 
 /** Longer than a connection takes to time out, since a request is no open work until it has been sent. */
 const IDLE_AFTER_MS = 11_000;
 
-export const loop = new LoopMeter();
+export const loop = new LoopMeter(idleMs);
 let timer: NodeJS.Timeout | undefined;
 let isNeeded = false;
 let neededAt = 0;
@@ -15,7 +15,11 @@ export function keepBeating(): void {
   isNeeded = true;
   if (timer) return;
   loop.beat(now());
-  timer = outsideApp(() => setInterval(beat, BEAT_INTERVAL_MS).unref());
+  timer = outsideApp(startTimer);
+}
+
+function startTimer(): NodeJS.Timeout {
+  return setInterval(beat, loop.intervalMs).unref();
 }
 
 export function stopBeating(): void {
@@ -26,7 +30,12 @@ export function stopBeating(): void {
 
 function beat(): void {
   const at = now();
+  const { intervalMs } = loop;
   loop.beat(at);
+  if (loop.intervalMs !== intervalMs) {
+    clearInterval(timer);
+    timer = startTimer();
+  }
   if (isNeeded) neededAt = at;
   isNeeded = false;
   // After a long block, open work has had no chance to say that it is still there.

@@ -4,7 +4,7 @@ import { Totals } from '../pricing/totals.ts';
 import { now } from '../support/clock.ts';
 import { randomUUID } from '../support/uuid.ts';
 import { Attempt, type AttemptPlan } from './attempt.ts';
-import { capturesChunks, delegatingReader } from './call.ts';
+import { capturesChunks, delegatingReader, HELD_GAP_SAMPLES, settingsUnder } from './call.ts';
 import { attemptIn, withWork } from './context.ts';
 import { ABANDONED, CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
 import { COMPLETED, decideEnding, DRAINED, endingOfLeaving, threw, type Stop } from './evidence.ts';
@@ -37,6 +37,8 @@ export class Operation extends Work implements Watcher {
   attempt?: Attempt;
   /** The attempt that this operation is nested in, which sums its usage too. */
   summedIn: Attempt | undefined;
+  /** The app's own for this operation or one around it. Its invocation's does not count here. */
+  readonly namedTaskType: string | undefined;
   private generatedId?: string;
 
   constructor(
@@ -45,7 +47,7 @@ export class Operation extends Work implements Watcher {
     at: number,
   ) {
     const outer = attemptIn(origin.context);
-    const { settings } = host;
+    const settings = settingsUnder(outer);
     outer?.delegate();
     super(
       outer ? { ...origin, context: outer.besideFirstCall(origin.context) } : origin,
@@ -53,6 +55,7 @@ export class Operation extends Work implements Watcher {
       at,
     );
     this.summedIn = outer;
+    this.namedTaskType = plan.taskType ?? outer?.operation.namedTaskType;
     this.response = new ResponseRecord(plan.source, this.settings.policy, at);
     this.context = withWork(this.context, this);
     this.startSpan(() => host.spans.ofOperation(this));
@@ -63,6 +66,10 @@ export class Operation extends Work implements Watcher {
 
   get id(): string {
     return this.plan.id ?? (this.generatedId ??= randomUUID());
+  }
+
+  get taskType(): string | undefined {
+    return this.namedTaskType ?? this.origin.scope?.invocation.taskType;
   }
 
   /** At the first pull of a stream that was made earlier. */
@@ -88,7 +95,7 @@ export class Operation extends Work implements Watcher {
     response.add(chunk, at, undefined, isSameChunk ? attempt.lastReading : undefined);
     if (attempt?.lastCall.reader.layer === 'client') response.arrivedWith(attempt.lastCall.response);
     // The provider's histograms take their samples from calls.
-    response.gapSamples.pop();
+    if (response.gapSamples.length >= HELD_GAP_SAMPLES.modelKnown) response.clearGapSamples();
     if (capturesChunks(this)) host.announce('chunkDelivered', this);
   }
 
@@ -114,7 +121,7 @@ export class Operation extends Work implements Watcher {
     this.stop({ kind: 'interrupted', ending }, this.response.endTimeFor(ending, at));
   }
 
-  /** Ends an operation that was aborted while nobody was reading it. */
+  /** Ends an operation that was aborted while nobody was reading it. The signal gives the ending, and `ABANDONED` its time. */
   override checkUp(): void {
     if (this.plan.source.signal?.aborted && this.response.isHeld) this.interrupt(ABANDONED);
     this.attempt?.checkSilence();

@@ -8,7 +8,7 @@ import { StreamMeter, type SetUp, type StreamFigures } from '../meter/stream-met
 import { Reading } from '../wire/reading.ts';
 import type { Wire } from '../wire/wire.ts';
 import { ABANDONED, type Ending } from './ending.ts';
-import { endingOfError, endingOfSignal } from './error-endings.ts';
+import { endingOfErrorFrame, endingOfSignal } from './error-endings.ts';
 import type { Evidence } from './evidence.ts';
 import { loop } from './heartbeat.ts';
 import type { SocketWitness } from './socket-witness.ts';
@@ -79,7 +79,7 @@ export class ResponseRecord {
     return this.meter?.gaps;
   }
 
-  get gapSamples(): number[] {
+  get gapSamples(): readonly number[] {
     return this.meter?.arrivals.gapSamples ?? [];
   }
 
@@ -98,10 +98,14 @@ export class ResponseRecord {
     const { usage, billing, serverTimes, hasSeveralChoices } = this.reading;
     const { generatedTokens = 0, generationMs } = serverTimes ?? {};
     if (generationMs) return generatedTokens > 0 ? (generatedTokens * 1000) / generationMs : undefined;
-    // Then the count is not of the one run of output that was timed.
+    // With several choices or server-side tools, the token count covers more than the output that was timed.
     const isMixed = hasSeveralChoices || billing.legs || billing.webSearches + billing.fileSearches > 0;
     if (isMixed || !usage?.output || !this.figures?.provider.outputSpanMs) return undefined;
     return this.pace?.rate(usage.output, usage.reasoning, this.reading.hasSealedReasoning);
+  }
+
+  clearGapSamples(): void {
+    this.meter?.arrivals.clearGapSamples();
   }
 
   requested(): void {
@@ -118,7 +122,7 @@ export class ResponseRecord {
     this.meter?.pulls.released(at, isConsumersTurn);
   }
 
-  /** For a stream whose chunks we cannot see, as when the app takes the raw response. */
+  /** For a stream whose chunks we cannot see, or whose figures have been published. */
   dropMeter(): void {
     this.meter = undefined;
   }
@@ -154,7 +158,7 @@ export class ResponseRecord {
   }
 
   tried(heardAt: number): void {
-    this.meter?.arrivals.listenFrom(heardAt);
+    this.meter?.tried(heardAt);
   }
 
   /** Brings `silenceMs` up to date. Frames that wait for the consumer have ended a silence too. */
@@ -172,7 +176,7 @@ export class ResponseRecord {
   evidence(clientSignal?: AbortSignal): Evidence {
     const { reading, source } = this;
     return {
-      errorFrame: reading.error ? endingOfError(reading.error) : undefined,
+      errorFrame: reading.error ? endingOfErrorFrame(reading.error) : undefined,
       hasFinished: reading.finished,
       hasFinishedAllSeen: reading.hasFinishedAllSeen,
       expectsFinish: source.wire.announcesFinish,

@@ -1,11 +1,11 @@
 import type { Context, Span } from '@opentelemetry/api';
 import { emitsChunkEvents } from '../config/settings.ts';
-import { deliveryFigures, TextLedger, type DeliveryFigures } from '../meter/delivery-meter.ts';
+import { deliveryFigures, TextLedger, type DeliveryFigures, type TextAccount } from '../meter/delivery-meter.ts';
 import { Series } from '../meter/series.ts';
 import { between, now } from '../support/clock.ts';
 import { withServed } from './context.ts';
 import { CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
-import type { Failure } from './failure.ts';
+import { describeFailure, type Failure } from './failure.ts';
 import { loop } from './heartbeat.ts';
 import { host } from './host.ts';
 import { trackOpen } from './open-work.ts';
@@ -76,12 +76,10 @@ export class ServedRequest extends Work {
   /** The bytes of each write. Present from the first stream with chunk events, which a Registry's own policy can turn on. */
   writes: Series | undefined;
   leftAt: number | undefined;
-  /** True if it came before we had started, so that no time from its start is known. */
-  isSeenLate = false;
-  /** Runs once the outputs have had the request. */
-  afterEnd?: () => void;
   /** Absent once the response has closed, since calls may hold this record for longer. */
   answer: Answer | undefined;
+  private isSeenLate = false;
+  private afterEnd?: () => void;
   private ledger?: TextLedger;
   private hasBegunAmidText = false;
   private closedAt = NaN;
@@ -114,6 +112,25 @@ export class ServedRequest extends Work {
     return this.ledger !== undefined;
   }
 
+  /** The request came before we had started, so no time from its start is known. */
+  seenLate(): void {
+    this.isSeenLate = true;
+  }
+
+  /** For a source that adds values of its own to what the request runs in. */
+  extendContext(extend: (context: Context) => Context): void {
+    this.context = extend(this.context);
+  }
+
+  handlerThrew(error: unknown): void {
+    this.thrown = describeFailure(error);
+  }
+
+  /** `then` runs once the outputs have had the request. */
+  whenEnded(then: () => void): void {
+    this.afterEnd = then;
+  }
+
   /** A call or an operation has begun under the request. */
   workBegan(work: Work, isStream: boolean): void {
     this.openWorkCount++;
@@ -126,19 +143,25 @@ export class ServedRequest extends Work {
   }
 
   workEnded(work: Work): void {
-    if (work.textAccount) this.ledger?.callEnded(work.textAccount);
     this.wasWorkCutShort = work.ending?.termination === 'aborted';
     this.lastWorkEndedAt = Math.max(this.lastWorkEndedAt, work.endedAt);
     if (--this.openWorkCount === 0 && this.leftAt !== undefined) queueMicrotask(() => this.endIfDone());
   }
 
-  textCame(call: Work, chars: number, arrivedAt: number, at: number): void {
-    const { answer } = this;
-    if (!answer) return;
+  /** At a call's first text. Absent if the response has closed. */
+  openAccount(call: Work): TextAccount | undefined {
+    return this.answer && this.followStream(call).openAccount();
+  }
+
+  textEnded(account: TextAccount): void {
+    this.ledger?.callEnded(account);
+  }
+
+  textCame(account: TextAccount, chars: number, arrivedAt: number, at: number): void {
+    const { answer, ledger } = this;
+    if (!answer || !ledger) return;
     this.settleAll();
     this.hasBegunAmidText ||= answer.status !== undefined;
-    const ledger = this.ledger ?? this.followStream(call);
-    const account = (call.textAccount ??= ledger.openAccount());
     ledger.awaitWrite(account);
     account.textCame(chars, arrivedAt, at - loop.delayAt(at), answer.isCongested);
   }

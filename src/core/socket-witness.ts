@@ -7,7 +7,7 @@ import { parseFrame, type Framer, type FrameSink } from '../wire/framing/frames.
 import { readProviderHeaders, type HeaderReader } from '../wire/headers.ts';
 import type { Call, Refusal, Witness } from './call.ts';
 import { INVALID_RESPONSE } from './ending.ts';
-import { COMPLETED, DRAINED, type Closing, type Stop } from './evidence.ts';
+import { COMPLETED, DRAINED, stopOfWholeBody, type Closing, type Stop } from './evidence.ts';
 import { FrameArrivals } from './frame-arrivals.ts';
 import { keepBeating, loop } from './heartbeat.ts';
 
@@ -32,7 +32,7 @@ export class SocketWitness implements Witness, FrameSink {
   private isCompressed = false;
   /** One of these two takes the body: the framer if this witness reads the chunks, the other if a client does. */
   private framer?: Framer;
-  private arrivals?: FrameArrivals;
+  private frameArrivals?: FrameArrivals;
   private arrival?: Arrival;
   private isEnding = false;
   private hasObject = false;
@@ -74,7 +74,7 @@ export class SocketWitness implements Witness, FrameSink {
   }
 
   get closing(): Closing | undefined {
-    return this.arrivals?.closing();
+    return this.frameArrivals?.closing();
   }
 
   joined(call: Call): void {
@@ -90,7 +90,7 @@ export class SocketWitness implements Witness, FrameSink {
     this.loopDelayWhenSentMs = loop.delayAt(at);
     if (this.hasHeaders) return;
     this.unsentMs = at - this.startedAt - (this.loopDelayWhenSentMs - this.loopDelayAtStartMs);
-    if (this.call?.socket === this) this.call.response.tried(this.clock.heardAt(at));
+    this.call?.sent(this, this.clock.heardAt(at));
   }
 
   headersCame(header: HeaderReader, at: number): void {
@@ -109,13 +109,14 @@ export class SocketWitness implements Witness, FrameSink {
     this.resumed(at);
     const arrival = clock.read(at);
     if (call.reader === this) this.feed(bytes, arrival);
-    else (this.arrivals ??= new FrameArrivals(this.contentType)).add(bytes, arrival, isSettled);
+    else (this.frameArrivals ??= new FrameArrivals(this.contentType)).add(bytes, arrival, isSettled);
   }
 
   /** The body cannot be decompressed, or not any further. */
   unreadable(): void {
     this.hasLostFrames = true;
     this.isFollowing = this.call?.reader === this;
+    if (!this.call?.response.reading.finished) this.call?.hidden(this);
   }
 
   /** The body is not what its encoding says. Whatever followed a finish does not undo that. */
@@ -164,32 +165,34 @@ export class SocketWitness implements Witness, FrameSink {
   }
 
   conclude(): void {
-    if (this.stop) this.call?.stopped(this, this.stop, this.stoppedAt);
+    if (!this.stop) return;
+    this.framer = undefined;
+    this.call?.stopped(this, this.stop, this.stoppedAt);
   }
 
   /** Reads the chunks from here on, and those that have come already. */
   takeOver(): void {
     const { stop } = this;
     this.stop = undefined;
-    for (const { bytes, arrival } of this.arrivals?.takeReads() ?? []) if (!this.stop) this.feed(bytes, arrival);
-    this.arrivals = undefined;
+    for (const { bytes, arrival } of this.frameArrivals?.takeReads() ?? []) if (!this.stop) this.feed(bytes, arrival);
+    this.frameArrivals = undefined;
     if (stop && this.isEnding) this.bodyEnded(this.stoppedAt);
     else if (stop) this.stopped(stop, this.stoppedAt);
   }
 
   /** When the chunk that a client has just yielded had arrived. */
   nextArrival(): Arrival | undefined {
-    return this.isFollowing ? this.arrivals?.next() : undefined;
+    return this.isFollowing ? this.frameArrivals?.next() : undefined;
   }
 
   /** When frames came that a client never yielded, by `Arrival.heardAt`. */
   unpulledHeardAts(): number[] {
-    return this.arrivals?.rest().map(({ heardAt }) => heardAt) ?? [];
+    return this.frameArrivals?.rest().map(({ heardAt }) => heardAt) ?? [];
   }
 
   /** The latest read, by `Arrival.heardAt`. */
   get lastHeardAt(): number | undefined {
-    return this.arrivals?.latest?.heardAt;
+    return this.frameArrivals?.latest?.heardAt;
   }
 
   /** Up to when the provider could have been heard. */
@@ -232,7 +235,6 @@ export class SocketWitness implements Witness, FrameSink {
   private stopAtEnd(): Stop {
     if (this.hasLostFrames) return COMPLETED;
     if (this.call?.request.streamed) return DRAINED;
-    // Such as a gateway's login page, sent with status 200.
-    return this.hasObject ? COMPLETED : { kind: 'known', ending: INVALID_RESPONSE };
+    return stopOfWholeBody(this.hasObject);
   }
 }

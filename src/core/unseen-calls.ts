@@ -1,6 +1,6 @@
 // Finds the call that a client's or a socket's request belongs to, so that it counts once.
 import { trace, type Context } from '@opentelemetry/api';
-import { Roster } from '../support/roster.ts';
+import { Roster, type Seat } from '../support/roster.ts';
 import type { Call, CallRequest, Witness } from './call.ts';
 import { attemptIn, workIn } from './context.ts';
 
@@ -16,21 +16,20 @@ function rosterOf(call: Call): Roster<Call> {
   return call.attempt?.plan.isOutsideContext ? outsideContext : inContext;
 }
 
-export function expectRequest(call: Call): void {
-  call.unseenSeat ??= rosterOf(call).add(call);
+export function expectRequest(call: Call): Seat<Call> {
+  return rosterOf(call).add(call);
 }
 
-export function stopExpecting(call: Call): void {
-  if (call.unseenSeat) rosterOf(call).remove(call.unseenSeat);
-  call.unseenSeat = undefined;
+export function stopExpecting(call: Call, seat: Seat<Call>): void {
+  rosterOf(call).remove(seat);
 }
 
 /** The call of a patched client that a request made in `context` is a try of. */
 export function clientCallIn(context: Context): Call | undefined {
   const work = workIn(context);
   if (!work || !('reader' in work)) return undefined;
-  // The request is on its way, though it cannot be recognised until its body has been sent.
-  if (work.isProvisional) stopExpecting(work);
+  // It cannot be recognised until its body has been sent.
+  if (work.isProvisional) work.requestSeen();
   return work.reader.layer === 'client' && work.awaitsRequest ? work : undefined;
 }
 

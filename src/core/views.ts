@@ -15,17 +15,7 @@ import type { Work } from './work.ts';
 
 type Records = Work | Attempt | ResponseRecord | Reading | Totals | CapturedMessages | Series;
 type ForSources =
-  | 'answer'
-  | 'textAccount'
-  | 'seat'
-  | 'unseenSeat'
-  | 'handle'
-  | 'isHandleWatched'
-  | 'layer'
-  | 'reader'
-  | 'socket'
-  | 'sourceContext'
-  | 'lastReading';
+  'answer' | 'seat' | 'handle' | 'isHandleWatched' | 'layer' | 'reader' | 'socket' | 'sourceContext' | 'lastReading';
 
 type View<T> = T extends Records
   ? { readonly [Key in keyof T as T[Key] extends Method ? never : Exclude<Key, ForSources>]: View<T[Key]> }
@@ -53,7 +43,15 @@ export function asOperation(call: CallView): OperationView {
   const { request, response, startedAt, endedAt, ending, id } = call;
   const totals = { usage: response.reading.usage, cost: call.cost };
   const plan = { method: request.method ?? request.operationName, source: request, providerChain: [request.provider] };
-  const operation = { ...call, id, plan, totals, attempts: [] as AttemptView[] };
+  const operation = {
+    ...call,
+    id,
+    plan,
+    totals,
+    taskType: undefined,
+    namedTaskType: undefined,
+    attempts: [] as AttemptView[],
+  };
   const alone = { number: 1, previous: undefined, afterFailureOf: undefined, isFallback: false, isUnderWay: !ending };
   const calls = { firstCall: call, lastCall: call, plan: { alias: request.provider, request } };
   operation.attempt = { ...alone, ...calls, operation, totals, startedAt, endedAt, ending };

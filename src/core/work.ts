@@ -1,6 +1,5 @@
 import { trace, type Context, type Span } from '@opentelemetry/api';
 import type { Settings } from '../config/settings.ts';
-import type { TextAccount } from '../meter/delivery-meter.ts';
 import type { Series } from '../meter/series.ts';
 import { guarded } from '../support/log.ts';
 import type { Seat } from '../support/roster.ts';
@@ -21,8 +20,6 @@ export abstract class Work {
   span?: Span;
   /** The request to the app's server that a call or an operation was made under. */
   served?: ServedRequest;
-  /** What became of its text. Its `served` request keeps this. */
-  textAccount?: TextAccount;
   /** open-work.ts keeps these three. */
   seat?: Seat<Work>;
   handle?: object;

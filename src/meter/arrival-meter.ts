@@ -27,7 +27,7 @@ export interface ProviderFigures {
 
 /** Arrival timing: what the provider did, less what only looks like its doing because we heard it late. */
 export class ArrivalMeter {
-  /** The gaps between output chunks that nothing on our side changed. Its owner empties it as it hands them on. */
+  /** The gaps between output chunks that nothing on our side changed, since they were last cleared. */
   readonly gapSamples: number[] = [];
   private readonly lastOutputs = new LastOutputs();
   // NaN until known, which keeps these fields unboxed numbers.
@@ -77,6 +77,10 @@ export class ArrivalMeter {
     this.stillSilent(heardAt);
     if (this.hasOutput) this.maxStallMs = Math.max(this.maxStallMs, this.silenceMs);
     this.lastHeardAt = Math.max(heardAt, this.lastHeardAt);
+  }
+
+  clearGapSamples(): void {
+    this.gapSamples.length = 0;
   }
 
   /** A new try of the request, before which nothing was due. */

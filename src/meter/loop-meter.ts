@@ -2,8 +2,10 @@ import { roundToMicrosecond } from '../support/clock.ts';
 import { Series } from './series.ts';
 
 export const BEAT_INTERVAL_MS = 10;
-/** A beat this much overdue means that sockets went unread for 50 ms. Shorter turns of the event loop are ordinary. */
-const LONG_OVERDUE_MS = 40;
+/** Waking an idle process for a beat costs as much as measuring some thirty chunks, so there beats are rarer. */
+export const QUIET_BEAT_INTERVAL_MS = 40;
+/** Shorter turns of the event loop are ordinary. */
+const LONG_TURN_MS = 50;
 export const MAX_RECENT_BLOCKS = 1000;
 
 /** A stretch in which one beat after another came late. */
@@ -14,13 +16,19 @@ interface Block {
 
 /**
  * The time in which the process was too busy to read, from how late a regular timer beats.
- * Node's own idle time cannot serve: it counts a paused process as idle, and short turns as busy.
+ * Node's own idle time cannot serve alone: it counts a paused process as idle, and short turns as busy.
  */
 export class LoopMeter {
-  private dueAt = Infinity;
+  /** When the next beat should come, after the last. */
+  intervalMs = BEAT_INTERVAL_MS;
+  private beatAt = Infinity;
+  private idleAtBeatMs = 0;
   private delayMs = 0;
   private lateByMs = 0;
   private readonly recentBlocks: Block[] = [];
+
+  /** `readIdleMs` gives all the time that the event loop has slept so far. */
+  constructor(private readonly readIdleMs: () => number) {}
 
   beat(at: number): void {
     const overdueMs = this.overdueAt(at);
@@ -28,12 +36,16 @@ export class LoopMeter {
     if (this.recentBlocks.length > MAX_RECENT_BLOCKS) this.recentBlocks.shift();
     this.delayMs += overdueMs;
     this.lateByMs = overdueMs > 0 ? this.lateByMs + overdueMs : 0;
-    this.dueAt = at + BEAT_INTERVAL_MS;
+    const idleMs = this.readIdleMs();
+    const isQuiet = overdueMs === 0 && at > this.beatAt && idleMs - this.idleAtBeatMs > (at - this.beatAt) / 2;
+    this.intervalMs = isQuiet ? QUIET_BEAT_INTERVAL_MS : BEAT_INTERVAL_MS;
+    this.idleAtBeatMs = idleMs;
+    this.beatAt = at;
   }
 
   /** No beat is due until the next one. */
   rest(): void {
-    this.dueAt = Infinity;
+    this.beatAt = Infinity;
     this.lateByMs = 0;
   }
 
@@ -65,10 +77,14 @@ export class LoopMeter {
   /** Adds the present delay, as part of the last block if the beat before was late too. */
   private addBlock(blocks: Block[], until: number): void {
     const continued = this.lateByMs > 0 ? blocks.pop() : undefined;
-    blocks.push({ from: continued?.from ?? this.dueAt, until });
+    blocks.push({ from: continued?.from ?? until - this.overdueAt(until), until });
   }
 
+  /** The sleep that a rarer beat allows for is taken off, so that a block counts the same at either interval. */
   private overdueAt(at: number): number {
-    return at - this.dueAt >= LONG_OVERDUE_MS ? at - this.dueAt : 0;
+    if (at - this.beatAt < LONG_TURN_MS) return 0;
+    const sleptMs = Math.min(this.intervalMs - BEAT_INTERVAL_MS, this.readIdleMs() - this.idleAtBeatMs);
+    const unreadMs = at - this.beatAt - sleptMs;
+    return unreadMs < LONG_TURN_MS ? 0 : unreadMs - BEAT_INTERVAL_MS;
   }
 }

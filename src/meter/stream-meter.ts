@@ -37,8 +37,12 @@ export interface SetUp {
   readonly unsentMs?: number;
 }
 
-/** Longer than an ordinary handshake. Past this, a request was waiting for a pool or for its own body. */
+/** Longer than an ordinary handshake. Past this, a request was waiting for a queue, a token, a pool or its own body. */
 const MAX_ORDINARY_SENDING_MS = 250;
+
+function ifUnusual(sendingMs: number): number {
+  return sendingMs > MAX_ORDINARY_SENDING_MS ? sendingMs : 0;
+}
 
 /** Times one stream's chunks. It reads no clock: each event brings its own time. */
 export class StreamMeter {
@@ -52,6 +56,8 @@ export class StreamMeter {
   private readonly lastOutputs = new LastOutputs();
   private firstTextAt = NaN;
   private isByPulls = false;
+  /** From the start to the first try, less the loop's delay. */
+  private queuedMs: number | undefined;
   private wasDelayedBeforeOutput = false;
 
   constructor(
@@ -66,6 +72,12 @@ export class StreamMeter {
   /** The wait for the provider begins with the request, before any pull. */
   requested(): void {
     this.pulls.pulled(this.startedAt, this.loopDelayAtStartMs);
+  }
+
+  /** A try of the request begins, or has gone out. Nothing was due from the provider before. */
+  tried(heardAt: number): void {
+    this.queuedMs ??= heardAt - (this.startedAt - this.loopDelayAtStartMs);
+    this.arrivals.listenFrom(heardAt);
   }
 
   /** A chunk that was pulled. Where its `arrival` was not seen, the pull stands in for it. */
@@ -95,7 +107,8 @@ export class StreamMeter {
     const isBound = pulls.isConsumerBound(readsAhead);
     const { loopDelayWhenSentMs = this.loopDelayAtStartMs, connectMs = 0, retryMs = 0, unsentMs = 0 } = setUp;
     const delayBeforeSendingMs = Math.max(0, loopDelayWhenSentMs - this.loopDelayAtStartMs);
-    const sentAt = startedAt + delayBeforeSendingMs + (unsentMs > MAX_ORDINARY_SENDING_MS ? unsentMs : 0);
+    const queuedMs = ifUnusual(this.queuedMs ?? 0);
+    const sentAt = startedAt + delayBeforeSendingMs + queuedMs + ifUnusual(unsentMs);
     const provider = this.arrivals.figures(this.wasDelayedBeforeOutput ? undefined : sentAt);
     return {
       firstChunkMs: between(startedAt, this.firstChunkAt),
@@ -112,8 +125,8 @@ export class StreamMeter {
       localDelayMs: roundToMicrosecond(pulls.localDelayMs),
       setUp,
       bottleneck: bottleneckOf(at - startedAt, {
-        connect: Math.max(unsentMs, connectMs - delayBeforeSendingMs),
-        retries: Math.max(0, retryMs - Math.max(0, delayBeforeSendingMs - connectMs)),
+        connect: queuedMs + Math.max(unsentMs, connectMs - delayBeforeSendingMs),
+        retries: Math.max(0, retryMs - queuedMs - Math.max(0, delayBeforeSendingMs - connectMs)),
         event_loop: pulls.localDelayMs,
         consumer: pulls.consumersShareMs,
       }),

@@ -5,17 +5,18 @@ import type { Cost } from './cost.ts';
 /** Usage and cost summed over provider calls. */
 export class Totals {
   usage?: Usage;
-  private known?: Charge;
+  /** Of the calls that have a cost. */
+  known?: Charge;
   private hasUnpriced = false;
 
-  /** Absent if any usage had no price, since a part of the cost would pass for the whole. */
+  /** Absent if any call that was served has no cost, since a part of the cost would pass for the whole. */
   get cost(): Charge | undefined {
     return this.hasUnpriced ? undefined : this.known;
   }
 
-  add(usage: Usage | undefined, cost: Cost | undefined): void {
+  add(usage: Usage | undefined, cost: Cost | undefined, wasServed: boolean): void {
     this.usage = addUsage(this.usage, usage);
-    if (!cost) this.hasUnpriced ||= usage !== undefined;
+    if (!cost) this.hasUnpriced ||= wasServed || usage !== undefined;
     else this.known = this.known ? addCharges(this.known, cost) : cost;
   }
 }

@@ -18,7 +18,7 @@ export function tracePipeline(
   if (target) {
     const batching = batchingOf<tracing.ReadableSpan>('OTEL_BSP', isUrgent);
     const spans = (queue = new BatchQueue<tracing.ReadableSpan>(
-      // A stall is news while it lasts.
+      // Stall spans skip the batch delay, so that a hung stream shows while it hangs.
       { ...batching, isUrgent: (span) => span.name === STALL_SPAN || batching.isUrgent(span) },
       parcelling('traces', target, serializerOf('traces', target), post),
     ));

@@ -38,9 +38,8 @@ export function setCall(span: Span, call: CallView): void {
   const { parameters, cost, messages } = call;
   const { reading, figures } = call.response;
   if (call.request.streamed) span.setAttribute(ATTR.requestStream, true);
-  const invocation = call.origin.scope?.invocation;
-  set(span, ATTR.taskType, invocation?.taskType);
-  for (const [name, value] of invocation?.labels ?? []) span.setAttribute(name, value);
+  set(span, ATTR.taskType, call.taskType);
+  for (const [name, value] of call.origin.scope?.invocation.labels ?? []) span.setAttribute(name, value);
   for (const name of PARAMETERS) set(span, ATTR[name], parameters[name]);
   set(span, ATTR.outputType, parameters.outputType);
   if (parameters.choiceCount !== 1) set(span, ATTR.choiceCount, parameters.choiceCount);
@@ -80,7 +79,7 @@ export function setCall(span: Span, call: CallView): void {
 
 export function setAttempt(span: Span, { plan, operation }: AttemptView): void {
   span.setAttribute(ATTR.providerAlias, plan.alias);
-  set(span, ATTR.taskType, operation.plan.taskType);
+  set(span, ATTR.taskType, operation.namedTaskType);
   set(span, ATTR.conversationId, operation.plan.conversationId);
 }
 

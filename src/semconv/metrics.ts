@@ -58,25 +58,21 @@ export function metricsListener(destination: Destination): Listener {
   };
 }
 
-function hasWorked({ ending, response }: CallView): boolean {
-  return ending?.termination === 'complete' || response.charCount > 0;
-}
-
 export function requestLabels(call: CallView): Labels {
-  const { request, attempt } = call;
+  const { request } = call;
   const invocation = call.origin.scope?.invocation;
-  const worked = hasWorked(call);
+  const worked = call.wasServed;
   const labels = Labels.NONE.with(ATTR.operationName, request.operationName, worked)
     .with(ATTR.providerName, request.provider, worked)
     .with(ATTR.requestModel, request.model, worked)
     .with(ATTR.serverAddress, request.server?.address, worked)
     .with(ATTR.serverPort, request.server?.port, worked)
-    .with(ATTR.taskType, attempt?.operation.plan.taskType ?? invocation?.taskType, worked);
+    .with(ATTR.taskType, call.taskType, worked);
   return invocation ? invocation.labels.reduce((all, [name, value]) => all.with(name, value, worked), labels) : labels;
 }
 
 function responseLabels(call: CallView): Labels {
-  return requestLabels(call).with(ATTR.responseModel, call.response.reading.model, hasWorked(call));
+  return requestLabels(call).with(ATTR.responseModel, call.response.reading.model, call.wasServed);
 }
 
 function countFallback(recorder: Recorder | undefined, { isFallback, afterFailureOf: failed }: AttemptView): void {

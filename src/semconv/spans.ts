@@ -38,8 +38,8 @@ export class SpanOutput implements SpanStarter {
   }
 
   ofOperation(operation: OperationView): Span {
-    const { method, taskType = operation.origin.scope?.invocation.taskType, providerChain } = operation.plan;
-    const attributes = { [ATTR.taskType]: taskType, [ATTR.providerChain]: [...providerChain] };
+    const { method, providerChain } = operation.plan;
+    const attributes = { [ATTR.taskType]: operation.taskType, [ATTR.providerChain]: [...providerChain] };
     return this.start(operation, OPERATION_SPAN_PREFIX + method, SpanKind.INTERNAL, attributes);
   }
 
@@ -120,7 +120,7 @@ function endCallSpan(call: Ended<CallView>): void {
   if (call.isRedescribed) span.updateName(callSpanName(call)).setAttributes(identityAttributes(call));
   setResponse(span, call, response.reading.usage);
   setCall(span, call);
-  if (attempt) addSeriesEvent(span, SPAN_EVENT.arrivals, call, call.arrivals);
+  if (attempt) addSeriesEvent(span, SPAN_EVENT.arrivals, call, call.frameSizes);
   else addBlocksEvent(span, call);
   for (const { at, status, errorType } of call.refusals) {
     span.addEvent(SPAN_EVENT.retry, { [ATTR.httpStatus]: status, [ATTR.errorType]: errorType }, spanTime(call, at));

@@ -7,6 +7,11 @@ export function now(): number {
   return performance.now();
 }
 
+/** All the time that this thread's event loop has slept, waiting for events. */
+export function idleMs(): number {
+  return performance.nodeTiming.idleTime;
+}
+
 /** Added to a time from `now`, this gives the time of day. It stays the same until the system's clock jumps. */
 export function epochOffsetMs(): number {
   const before = now();

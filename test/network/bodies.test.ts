@@ -75,10 +75,9 @@ describe('compression', () => {
   });
 
   test('an encoding that we do not know leaves the figures absent, unless a client reads the chunks', () => {
-    expect([outcomes(run, 'fetch unknown'), outcomes(run, 'patched unknown')]).toEqual([
-      ['finished undefined'],
-      STREAMED,
-    ]);
+    expect([outcomes(run, 'fetch unknown'), outcomes(run, 'patched unknown')]).toEqual([['whole undefined'], STREAMED]);
+    const [{ attributes }] = run.callsTo('fetch unknown');
+    expect(Object.keys(attributes).filter((name) => name.startsWith('gen_ai.stream.'))).toEqual([]);
   });
 
   test.each(NAMES)('a corrupt body fails the call of %s', (name) => {

@@ -136,3 +136,15 @@ test("a wait for a pool's one connection is not the provider's", async () => {
   // Each of the two waited for 2.5 s.
   expect(run.sum('gen_ai.stream.ttft', { 'gen_ai.request.model': 'queued' })).toBeLessThan(2.5);
 });
+
+test("a wait in the queue of a client's own `fetch` is not the provider's", async () => {
+  const run = await runApp(async ({ connect, read, require }) => {
+    const queued = (...args) =>
+      require('node:timers/promises')
+        .setTimeout(3000)
+        .then(() => fetch(...args));
+    await read((await connect('openai', { settings: { fetch: queued } })).stream('queued'));
+  });
+  expect(run.callsTo('queued')).toMatchObject([{ attributes: { 'gen_ai.stream.bottleneck': 'connect' } }]);
+  expect(run.sum('gen_ai.stream.ttft')).toBeLessThan(3);
+});

@@ -2,20 +2,23 @@
 import { array, assert, integer, property, record } from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { bottleneckOf } from '../../src/meter/bottleneck.ts';
-import { BEAT_INTERVAL_MS, LoopMeter } from '../../src/meter/loop-meter.ts';
+import { BEAT_INTERVAL_MS, LoopMeter, QUIET_BEAT_INTERVAL_MS } from '../../src/meter/loop-meter.ts';
 import { SocketClock } from '../../src/meter/socket-clock.ts';
 import { StreamMeter } from '../../src/meter/stream-meter.ts';
 
 /** A call that starts at time 0, in a process whose timer beats whenever its thread is free. */
 function startCall() {
-  const loop = new LoopMeter();
+  let sleptMs = 0;
+  let beats = 0;
+  const loop = new LoopMeter(() => sleptMs);
   const socket = new SocketClock(loop);
   let at = 0;
   let beatAt = 0;
   loop.beat(0);
   const meter = new StreamMeter(0, loop);
   meter.requested();
-  const beatIfDue = () => at >= beatAt + BEAT_INTERVAL_MS && loop.beat((beatAt = at));
+  const beatIfDue = () => at >= beatAt + loop.intervalMs && (beats++, loop.beat((beatAt = at)));
+  const sleepUntil = (until) => void ((sleptMs += until - at), (at = until));
   return {
     loop,
     socket,
@@ -24,9 +27,12 @@ function startCall() {
     idle(ms) {
       beatIfDue();
       const until = at + ms;
-      while (beatAt + BEAT_INTERVAL_MS <= until) loop.beat((beatAt += BEAT_INTERVAL_MS));
-      at = until;
+      while (beatAt + loop.intervalMs <= until) (sleepUntil(beatAt + loop.intervalMs), beatIfDue());
+      sleepUntil(until);
     },
+    beats: () => beats,
+    /** The process is stopped, which Node counts as sleep. */
+    pause: (ms) => void (beatIfDue(), sleepUntil(at + ms)),
     block: (ms) => void (beatIfDue(), (at += ms)),
     /** An output chunk that the socket reads. */
     arrive: () => meter.arrived(socket.read(at), true, true),
@@ -105,6 +111,52 @@ describe('a blocked process', () => {
     call.meter.received(call.now(), true, true);
     expect(call.meter.stop(call.now())).toMatchObject({ ttftMs: 1000, provider: { ttftMs: undefined } });
   });
+});
+
+describe('a process that is mostly idle', () => {
+  const afterQuietSpell = (step) =>
+    property(integer({ min: 100, max: 200 }), integer({ min: 1, max: 2000 }), (quietMs, ms) => {
+      const call = startCall();
+      paced(call, 1, quietMs);
+      step(call, ms);
+    });
+
+  test('is woken seldom', () => {
+    const call = startCall();
+    paced(call, 100, 20);
+    expect(call.beats()).toBe(2000 / QUIET_BEAT_INTERVAL_MS);
+  });
+
+  test('has each block of 50 ms counted to within a short beat, and no shorter turn of under 40 ms', () => {
+    assert(
+      afterQuietSpell((call, ms) => {
+        call.block(ms);
+        const { localDelayMs } = call.stop();
+        if (ms < 40) expect(localDelayMs).toBe(0);
+        if (ms >= 50) expect(localDelayMs).toBeGreaterThanOrEqual(ms - BEAT_INTERVAL_MS);
+        expect(localDelayMs).toBeLessThanOrEqual(ms);
+      }),
+    );
+  });
+
+  test('has a pause counted to within a long beat, from 80 ms up', () => {
+    assert(
+      afterQuietSpell((call, ms) => {
+        call.pause(ms);
+        const { localDelayMs } = call.stop();
+        if (ms >= 80) expect(localDelayMs).toBeGreaterThanOrEqual(ms - QUIET_BEAT_INTERVAL_MS);
+        expect(localDelayMs).toBeLessThanOrEqual(ms);
+      }),
+    );
+  });
+});
+
+test("a long wait before the first try, as in a client's queue, is not the provider's", () => {
+  const call = startCall();
+  call.idle(5000);
+  call.meter.tried(call.now());
+  paced(call, 1, 200);
+  expect(call.stop()).toMatchObject({ ttftMs: 5200, provider: { ttftMs: 200 }, bottleneck: 'connect' });
 });
 
 test('a saturated process gives no timing sample at all, and no stall', () => {

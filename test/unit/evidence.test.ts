@@ -1,7 +1,8 @@
 // The table of endings: how a layer stopped, what it saw and how the layer beneath it ended.
+import { APIError } from 'openai';
 import { expect, test } from 'vitest';
 import * as endings from '../../src/core/ending.ts';
-import { endingOfError } from '../../src/core/error-endings.ts';
+import { endingOfError, endingOfErrorFrame } from '../../src/core/error-endings.ts';
 import { COMPLETED, decideEnding, DRAINED, threw } from '../../src/core/evidence.ts';
 
 const { ABANDONED, CONSUMER_CLOSED, FINISHED, SHUTDOWN, SIGNALLED, TIMED_OUT, TRUNCATED } = endings;
@@ -60,4 +61,19 @@ test("a wrapped error keeps its own type, and takes the wire's reason", () => {
     reason: 'transport_error',
     failure: { type: 'RangeError' },
   });
+});
+
+test.each([{ code: 'ECONNRESET' }, { name: 'AbortError' }, { code: 'ETIMEDOUT' }])(
+  "the error frame %j is the provider's error, as data and as a client throws it",
+  (frame) => {
+    const thrown = new APIError(undefined, frame, undefined, new Headers());
+    expect([endingOfErrorFrame(frame).reason, endingOfError(thrown).reason]).toEqual([
+      'provider_error',
+      'provider_error',
+    ]);
+  },
+);
+
+test('an error that a library passes on as a chunk keeps its own meaning', () => {
+  expect(endingOfErrorFrame(Object.assign(new Error('reset'), { code: 'ECONNRESET' })).reason).toBe('transport_error');
 });

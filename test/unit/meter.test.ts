@@ -9,7 +9,7 @@ import { StreamMeter } from '../../src/meter/stream-meter.ts';
 /** Each step is a hold by the consumer, then a wait for the source, then a chunk. */
 function play(steps, { thenHold = 0, thenWait, isBuffered } = {}) {
   let at = 1000;
-  const meter = new StreamMeter(at, new LoopMeter());
+  const meter = new StreamMeter(at, new LoopMeter(() => 0));
   for (const { hold = 0, wait = 0, output = true, text = output } of steps) {
     meter.pulls.pulled((at += hold));
     meter.received((at += wait), output, text);
@@ -53,7 +53,7 @@ test("a stall counts after first output, unfinished or not, and never includes t
 });
 
 test('pulls that overlap count their wait once', () => {
-  const meter = new StreamMeter(0, new LoopMeter());
+  const meter = new StreamMeter(0, new LoopMeter(() => 0));
   meter.pulls.pulled(0);
   meter.pulls.pulled(1);
   meter.received(10, true, true);

@@ -9,7 +9,7 @@ function blocksOf(loop, start, end) {
 }
 
 function loopAfter(beats) {
-  const loop = new LoopMeter();
+  const loop = new LoopMeter(() => 0);
   for (const at of beats) loop.beat(at);
   return loop;
 }

@@ -53,7 +53,7 @@ function describeOperation(operation: OperationView): string[] {
   const { figures, gaps } = operation.response;
   const ending = operation.ending!;
   const lastCall = operation.attempt?.lastCall;
-  const title = [plan.method, plan.taskType, lastCall?.request.model].filter(Boolean).join(' · ');
+  const title = [plan.method, operation.taskType, lastCall?.request.model].filter(Boolean).join(' · ');
   const rows: [string, string][] = [];
   for (const { isFallback, afterFailureOf: from, plan: to } of attempts) {
     if (isFallback)
@@ -85,7 +85,7 @@ function describeOperation(operation: OperationView): string[] {
   return [heading, ...rows.map(([label, text]) => `  ${label.padEnd(9)}${text}`)];
 }
 
-function addToSummary({ request, response: { reading, figures }, ending, cost }: Ended<CallView>): void {
+function addToSummary({ request, response: { reading, figures }, ending, cost, wasServed }: Ended<CallView>): void {
   const named = request.model ?? reading.model ?? '(unknown)';
   const model = summaries.has(named) || summaries.size < MAX_MODELS ? named : '(others)';
   const summary = summaries.get(model) ?? {
@@ -95,7 +95,7 @@ function addToSummary({ request, response: { reading, figures }, ending, cost }:
   };
   summaries.set(model, summary);
   summary.endings[ending.termination]++;
-  summary.totals.add(reading.usage, cost);
+  summary.totals.add(reading.usage, cost, wasServed);
   const ttftMs = figures?.provider.ttftMs;
   if (ttftMs !== undefined && summary.ttfts.count < MAX_TTFT_SAMPLES) summary.ttfts.add(ttftMs);
 }
@@ -106,7 +106,8 @@ function describeSummary(): string[] {
     const counts = [endings.complete, endings.aborted, endings.error].map(String);
     const tokens = [totals.usage?.input, totals.usage?.output].map((count) => String(count ?? '-'));
     const times = [ttft?.p50, ttft?.p99].map(milliseconds);
-    return [printable(model), ...counts, ...times, ...tokens, dollars(totals.cost?.usd)];
+    const cost = `${totals.known && !totals.cost ? '≥' : ''}${dollars(totals.known?.usd)}`;
+    return [printable(model), ...counts, ...times, ...tokens, cost];
   });
   const head = ['model', 'finished', 'cancelled', 'failed', 'TTFT p50', 'TTFT p99', 'tokens in', 'tokens out', 'cost'];
   return table([head, ...rows]);

@@ -72,8 +72,8 @@ const sinkListener: Listener = {
 };
 
 function onOperationStarted(operation: OperationView): void {
-  const { method, providerChain, taskType } = operation.plan;
-  const data = { method, provider_chain: [...providerChain], task_type: taskType };
+  const { method, providerChain } = operation.plan;
+  const data = { method, provider_chain: [...providerChain], task_type: operation.taskType };
   emit('llm.operation.started', operation, undefined, operation.startedAt, data);
 }
 

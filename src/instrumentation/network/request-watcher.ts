@@ -34,6 +34,7 @@ export interface RequestWatcher {
 }
 
 export const FAULT_PLACE = 'watching a request';
+const LOWER_CASE_BIT = 0x20;
 
 export function toBuffer(chunk: unknown, encoding?: unknown): Buffer {
   if (typeof chunk === 'string') return Buffer.from(chunk, typeof encoding === 'string' ? (encoding as never) : 'utf8');
@@ -46,7 +47,7 @@ export function readerOf(headers: Fields): HeaderReader {
   return (name) => (headers[name] === undefined ? undefined : String(headers[name]));
 }
 
-/** Also for names and values in turn, or the text that is sent. Only names of the right length are decoded. */
+/** Also for names and values in turn, or the text that is sent. Only likely names are decoded. */
 export function rawHeaderReader(headers: unknown[] | Fields | string): HeaderReader {
   if (typeof headers === 'object' && !Array.isArray(headers)) return readerOf(headers);
   let list = typeof headers === 'string' ? undefined : headers;
@@ -56,8 +57,17 @@ export function rawHeaderReader(headers: unknown[] | Fields | string): HeaderRea
       .flatMap((line) => (line ? line.split(/: (.*)/, 2) : []));
     for (let i = list.length - 2; i >= 0; i -= 2) {
       const given = list[i] as string | Buffer;
-      if (given.length === name.length && given.toString().toLowerCase() === name) return String(list[i + 1]);
+      if (mayBeName(given, name) && given.toString().toLowerCase() === name) return String(list[i + 1]);
     }
     return undefined;
   };
+}
+
+/** By its length and its last letter, in either case. */
+function mayBeName(given: string | Buffer, name: string): boolean {
+  const last = name.length - 1;
+  if (given.length !== name.length) return false;
+  return (
+    ((typeof given === 'string' ? given.charCodeAt(last) : given[last]!) | LOWER_CASE_BIT) === name.charCodeAt(last)
+  );
 }

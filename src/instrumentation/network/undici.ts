@@ -26,7 +26,8 @@ interface UndiciRequest {
   /** Names and values in turn. Version 5 keeps them as the text that it sends. */
   readonly headers: unknown[] | string;
   readonly body: unknown;
-  [WATCHER]?: Followed;
+  /** Cleared at its end, since `fetch` leaves the request to finalizers, which keep it until a full collection. */
+  [WATCHER]?: Followed | undefined;
 }
 
 interface Followed {
@@ -101,8 +102,12 @@ function followRequests(): void {
   on('undici:request:headers', ({ watcher }, { response: { statusCode, headers } }) => {
     if (statusCode >= 200) watcher.headersCame(statusCode, rawHeaderReader(headers), now());
   });
-  on('undici:request:trailers', ({ watcher }) => watcher.ended(now()));
-  on('undici:request:error', ({ watcher, isAborted }, { error }) => {
+  on('undici:request:trailers', ({ watcher }, { request }) => {
+    request[WATCHER] = undefined;
+    watcher.ended(now());
+  });
+  on('undici:request:error', ({ watcher, isAborted }, { request, error }) => {
+    request[WATCHER] = undefined;
     if (error === COLLECTED) watcher.failed?.(ABANDONED, now());
     else watcher.failed?.(isAborted ? endingOfAbort(error) : endingOfConnectionError(error), now());
   });
@@ -122,9 +127,12 @@ function wrapRequests(prototype: Record<string, Method>): void {
 
 function watchAborts(original: Method): Method {
   return function (this: UndiciRequest, abort: Method, ...rest) {
-    const followed = this[WATCHER];
-    if (!followed) return original.call(this, abort, ...rest);
-    return original.call(this, (reason: unknown) => ((followed.isAborted = true), abort(reason)), ...rest);
+    if (!this[WATCHER]) return original.call(this, abort, ...rest);
+    const watchedAbort = (reason: unknown): unknown => {
+      if (this[WATCHER]) this[WATCHER].isAborted = true;
+      return abort(reason);
+    };
+    return original.call(this, watchedAbort, ...rest);
   };
 }
 
@@ -138,10 +146,9 @@ function watchRequestBody(original: Method): Method {
 
 function watchResumes(original: Method): Method {
   return function (this: UndiciRequest, status, headers, resume: Method, ...rest) {
-    const followed = this[WATCHER];
-    if (!followed) return original.call(this, status, headers, resume, ...rest);
+    if (!this[WATCHER]) return original.call(this, status, headers, resume, ...rest);
     const watchedResume = (): unknown => {
-      if (followed.isPaused) setPaused(followed, false);
+      if (this[WATCHER]?.isPaused) setPaused(this[WATCHER], false);
       return resume();
     };
     return original.call(this, status, headers, watchedResume, ...rest);

@@ -1,4 +1,5 @@
-// Follows the app's HTTP requests on Node's own channel. It adds no listener and no method to a request or a response.
+// Node's channel announces each request to the app's server. None shows writes or carries context, so `emit`, `write`
+// and `end` are wrapped on the prototypes.
 import { propagation, ROOT_CONTEXT, type Span, type TimeInput } from '@opentelemetry/api';
 import { RPCType, type RPCMetadata } from '@opentelemetry/core';
 import type { EventEmitter } from 'node:events';
@@ -6,7 +7,6 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import { listVariable } from '../../config/environment.ts';
 import { SERVED_KEY } from '../../core/context.ts';
-import { describeFailure } from '../../core/failure.ts';
 import { host } from '../../core/host.ts';
 import { ServedRequest, type VisitorRequest } from '../../core/served-request.ts';
 import { listenTo } from '../../support/channels.ts';
@@ -84,7 +84,7 @@ const serverEmit: Interceptor<'emit'> = (beneath) =>
       return result;
     } finally {
       // Not caught and thrown again, since Node's crash report would then show our line.
-      if (hasThrown) process.once('uncaughtExceptionMonitor', (error) => void (record.thrown = describeFailure(error)));
+      if (hasThrown) process.once('uncaughtExceptionMonitor', (error) => record.handlerThrew(error));
     }
   };
 
@@ -140,7 +140,7 @@ function close({ record, rpc }: NodeAnswer, response: object): void {
   if (record.leftAt !== undefined) leftBehind.set(response, record);
   if (record.ownsSpan || !rpc || !record.delivery) return;
   rpc.route = record.route;
-  record.afterEnd = putOffEnd(rpc.span);
+  record.whenEnded(putOffEnd(rpc.span));
 }
 
 /** The app's own instrumentation ends its span as the response closes, which may be before all of the delivery is known. */

@@ -83,9 +83,10 @@ export class NodeAnswer implements Answer {
 
   open(record: ServedRequest): void {
     this.record = record;
-    if (this.rpc) {
-      this.rpc.span = record.span!;
-      record.context = setRPCMetadata(record.context, this.rpc);
+    const { rpc } = this;
+    if (rpc) {
+      rpc.span = record.span!;
+      record.extendContext((context) => setRPCMetadata(context, rpc));
     }
     this.stamp(this);
   }

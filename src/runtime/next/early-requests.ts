@@ -20,7 +20,7 @@ export function adoptEarlyRequests(): void {
     const request = response.req;
     const record = followRequest({ request, response, server });
     if (!record) continue;
-    record.isSeenLate = true;
+    record.seenLate();
     enterLater(request.headers, record.context);
   }
 }

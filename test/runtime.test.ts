@@ -152,3 +152,29 @@ test("spans keep their order on one clock, and follow the system's when it is se
   expect(nodes.map(({ name }) => name)).toEqual([...Array.from({ length: 300 }, (_, node) => String(node)), 'later']);
   expect(Math.round((nodes.at(-1).start - nodes[0].start) / HOUR)).toBe(1);
 });
+
+test.for(['before start()', 'in place of ours'])('shutdown() leaves the globals that the app set %s', async (when) => {
+  const run = await runApp(
+    async ({ require, input }) => {
+      const { context, logs, metrics, propagation, trace } = require('@opentelemetry/api');
+      const { start, shutdown } = require('streamscope');
+      const isAfter = input === 'in place of ours';
+      if (isAfter) {
+        start();
+        for (const global of [context, logs, metrics, propagation, trace]) global.disable();
+        trace.setGlobalTracerProvider({ getTracer: () => 'tracer' });
+        context.setGlobalContextManager({ active: () => 'context', disable() {} });
+      }
+      metrics.setGlobalMeterProvider({ getMeter: () => 'meter' });
+      logs.setGlobalLoggerProvider({ getLogger: () => 'logger' });
+      propagation.setGlobalPropagator({ fields: () => 'fields' });
+      if (!isAfter) start();
+      await shutdown();
+      const kept = [metrics.getMeter('a'), logs.getLogger('a'), propagation.fields()];
+      return isAfter ? [...kept, trace.getTracer('a'), context.active()] : kept;
+    },
+    { input: when, preload: [], format: 'cjs' },
+  );
+  const later = when === 'before start()' ? [] : ['tracer', 'context'];
+  expect(run.result).toEqual(['meter', 'logger', 'fields', ...later]);
+});

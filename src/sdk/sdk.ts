@@ -19,6 +19,7 @@ import { guardExit } from './exit/exit.ts';
 import { guardSigterm } from './exit/sigterm.ts';
 import { destinationsOf } from './export/otlp-target.ts';
 import type { Post } from './export/parcels.ts';
+import { registerGlobals } from './globals.ts';
 import { logPipeline } from './log-pipeline.ts';
 import { MetricCounts } from './metrics/counts.ts';
 import { areSdkMetricsOn, MetricPipeline } from './metrics/pipeline.ts';
@@ -65,12 +66,13 @@ export function startSdk(destination: Destination): RunningSdk {
   const logsPipeline = logPipeline(logs, post, isUrgent, resource);
   const pipelines = [spanPipeline, metricsPipeline, logsPipeline];
   const nextRequests = new NextRequests();
-  setupContextManager(undefined);
-  setupPropagator(getPropagatorFromEnv());
-  if (metricsPipeline.isOn) api.metrics.setGlobalMeterProvider(metricsPipeline.meterProvider);
-  // Version 1.9 of the API has no logs.
-  api.logs?.setGlobalLoggerProvider(logsPipeline);
-  if (spanPipeline.stages.length > 0) {
+  const unregister = registerGlobals(() => {
+    setupContextManager(undefined);
+    setupPropagator(getPropagatorFromEnv());
+    if (metricsPipeline.isOn) api.metrics.setGlobalMeterProvider(metricsPipeline.meterProvider);
+    // Version 1.9 of the API has no logs.
+    api.logs?.setGlobalLoggerProvider(logsPipeline);
+    if (spanPipeline.stages.length === 0) return;
     const eventLimit = variable('OTEL_SPAN_EVENT_COUNT_LIMIT')
       ? {}
       : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS };
@@ -82,7 +84,7 @@ export function startSdk(destination: Destination): RunningSdk {
       meterProvider: areSdkMetricsOn() ? api.metrics.getMeterProvider() : undefined,
     });
     if (api.trace.setGlobalTracerProvider(provider)) destination.use({ ownTracerProvider: otelGlobals()!.trace });
-  }
+  });
   if (!otelGlobals()?.context) {
     warnOnce(
       'another version of @opentelemetry/api was set up first, so no spans can be recorded. Preload streamscope/register before it.',
@@ -114,7 +116,7 @@ export function startSdk(destination: Destination): RunningSdk {
   process.on('beforeExit', emptyAll);
   host.installed(() => {
     process.off('beforeExit', emptyAll);
-    for (const global of [api.trace, api.metrics, api.logs, api.context, api.propagation]) global?.disable();
+    unregister();
     void lastFlush
       .finally(() => (outbox.close(), Promise.all(pipelines.map((each) => each.shutdown()))))
       .catch(() => {});

@@ -1,6 +1,7 @@
 import { host } from '../core/host.ts';
 import { listenTo } from '../support/channels.ts';
 import { now } from '../support/clock.ts';
+import { ownServers } from '../support/own-servers.ts';
 
 const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.created'];
 const EAGER_BURST = 10;
@@ -20,7 +21,10 @@ export class Serving {
       this.hasBegun = true;
       onRequest();
     };
-    for (const channel of REQUEST_CHANNELS) host.installed(listenTo(channel, noteRequest));
+    const onMessage = ({ server }: { server?: object }): void => {
+      if (!server || !ownServers.has(server)) noteRequest();
+    };
+    for (const channel of REQUEST_CHANNELS) host.installed(listenTo(channel, onMessage));
     // A request that Next.js took before we had started is on no channel.
     host.installed(host.listen({ requestStarted: () => this.hasBegun || noteRequest() }));
   }

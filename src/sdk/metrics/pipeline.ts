@@ -4,6 +4,7 @@ import type { Resource } from '@opentelemetry/resources';
 import { AggregationTemporality } from '@opentelemetry/sdk-metrics';
 import { positiveVariable, variable } from '../../config/environment.ts';
 import { guarded } from '../../support/log.ts';
+import { ownServers } from '../../support/own-servers.ts';
 import { outsideApp } from '../../support/timers.ts';
 import type { Destinations } from '../export/otlp-target.ts';
 import type { Post } from '../export/parcels.ts';
@@ -120,7 +121,10 @@ export class MetricPipeline implements Pipeline {
       const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');
       const port = positiveVariable('OTEL_EXPORTER_PROMETHEUS_PORT');
       const metricProducers = [new CountsProducer(counts, resource, () => AggregationTemporality.CUMULATIVE)];
-      readers.push(new sdk.PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) }));
+      const exporter = new sdk.PrometheusExporter({ metricProducers, ...(host && { host }), ...(port && { port }) });
+      // A private field of exporter-prometheus, which is inlined at one exact version.
+      ownServers.add(exporter['_server']);
+      readers.push(exporter);
     }
     return (this.provider = outsideApp(
       () => new sdk.MeterProvider({ resource, readers, sdkMetricsEnabled: areSdkMetricsOn() }),

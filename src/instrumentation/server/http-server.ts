@@ -14,6 +14,7 @@ import { now } from '../../support/clock.ts';
 import { guarded, logFault } from '../../support/log.ts';
 import { replaceMethod, type Undo } from '../../support/methods.ts';
 import { runCarrying, runIn } from '../../support/otel.ts';
+import { ownServers } from '../../support/own-servers.ts';
 import { interceptOnce, isIntercepted, type Interceptor } from './intercept.ts';
 import { isKeepAlive } from './keep-alive.ts';
 import { NodeAnswer, OpenAnswers } from './node-answer.ts';
@@ -42,6 +43,7 @@ export function isServerTracingOff(): boolean {
 
 export function followRequest({ request, response, server }: RequestStart): ServedRequest | undefined {
   if (!host.isEnabled && !host.ownsSdk) return undefined;
+  if (ownServers.has(server)) return undefined;
   if (!isIntercepted(server)) follow(server);
   // OTel's own instrumentation leaves this mark, and makes the server span itself.
   const ownsSpan = !Object.getPrototypeOf(server).emit.__wrapped;

@@ -19,10 +19,15 @@ export function parseHost(text: string): HostPattern | undefined {
   return /^(\*\.)?[\w.:-]+$/.test(address) ? { address, port: port ? Number(port) : undefined } : undefined;
 }
 
+/** `none` is how the docs and the doctor write an empty list. */
+export function isBlankEntry(entry: string): boolean {
+  return /^(none)?$/i.test(entry.trim());
+}
+
 export function parseHostList(value: unknown): readonly HostPattern[] {
   const entries = Array.isArray(value) ? value.map(String) : String(value).split(/[,;\s]+/);
   return entries
-    .filter((entry) => entry !== '' && entry.toLowerCase() !== 'none')
+    .filter((entry) => !isBlankEntry(entry))
     .map((entry) => {
       const pattern = parseHost(entry);
       if (!pattern) throw new Error('write hosts such as llm.internal:8000 or *.example.com, with commas between them');

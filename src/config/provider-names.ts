@@ -1,4 +1,4 @@
-import { parseHost } from './hosts.ts';
+import { isBlankEntry, parseHost } from './hosts.ts';
 
 /** By `host` or `host:port`, in lower case. */
 export type ProviderNames = ReadonlyMap<string, string>;
@@ -12,7 +12,7 @@ export function parseProviderNames(value: unknown): ProviderNames {
       ? Object.entries(value)
       : String(value)
           .split(/[,;\n]/)
-          .filter((pair) => pair.trim() !== '')
+          .filter((pair) => !isBlankEntry(pair))
           .map((pair) => pair.split('='));
   return new Map(pairs.map(parsePair));
 }

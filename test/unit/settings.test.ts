@@ -15,6 +15,10 @@ test.each([
   [{ [STANDARD]: 'SPAN_ONLY' }, { content: 'full' }],
   [{ [STANDARD]: 'true', STREAMSCOPE_CONTENT: 'redacted' }, { content: 'redacted' }],
   [{ [STANDARD]: 'false' }, {}],
+  [
+    { STREAMSCOPE_PROVIDERS: ' None', STREAMSCOPE_PROPAGATE_TO: 'none' },
+    { providers: new Map(), propagateTo: [] },
+  ],
 ])('%j is read as %j', (env, values) => {
   expect(readEnvironment(env)).toEqual({ values, mistakes: [] });
 });

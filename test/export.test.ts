@@ -94,6 +94,26 @@ describe('a collector that is', () => {
     expect([namesOf(run)[0], warningsOf(run)]).toEqual(['a', [expect.stringContaining('(no answer)')]]);
   });
 
+  const EACH_SIGNAL = `span('a'); logs.getLogger('app').emit({ body: 'a' });
+    metrics.getMeter('app').createCounter('a').add(1); await flush();`;
+
+  test.for([
+    ['OTEL_METRIC_EXPORT_TIMEOUT', 'metrics'],
+    ['OTEL_BLRP_EXPORT_TIMEOUT', 'logs'],
+    ['OTEL_EXPORTER_OTLP_LOGS_TIMEOUT', 'logs'],
+  ])('silent for %s gets the %s again', async ([name, signal]) => {
+    let tries = 0;
+    const env = { [name]: '200', STREAMSCOPE_EXIT_TIMEOUT_MS: '10000' };
+    const run = await runScript(EACH_SIGNAL, { env, collect: ({ url }) => url.endsWith(signal) && ++tries === 1 });
+    expect(run.exports.map(({ url }) => url)).toContain(`/otlp/v1/${signal}`);
+  });
+
+  test("slower than the spans' timeout is still awaited for metrics and logs", async () => {
+    const env = { OTEL_BSP_EXPORT_TIMEOUT: '1', OTEL_TRACES_EXPORTER: 'none' };
+    const run = await runScript(EACH_SIGNAL, { env, collect: () => new Promise((go) => setTimeout(go, 200)) });
+    expect(run.stderr).toBe('');
+  });
+
   test('refusing is named with its status', async () => {
     const collect = (_, response) => response.writeHead(401).end();
     const run = await runScript(ONE_SPAN, { collect });

@@ -17,7 +17,8 @@ export const MAX_QUEUED_BYTES: Readonly<Record<Signal, number>> = {
 export interface SenderConfig {
   readonly targets: Partial<Record<Signal, OtlpTarget | undefined>>;
   readonly maxQueuedSpans: number;
-  readonly exportTimeoutMs: number;
+  /** How long a request's answer is awaited at first. */
+  readonly timeoutsMs: Readonly<Record<Signal, number>>;
 }
 
 export interface SenderData extends SenderConfig {

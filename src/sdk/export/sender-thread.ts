@@ -1,7 +1,5 @@
 // The thread that does all OTLP traffic. Its sockets and timers never hold the process, and it runs on while the app's thread exits.
-import { getSharedConfigurationFromEnvironment } from '@opentelemetry/otlp-exporter-base/node-http';
 import { workerData } from 'node:worker_threads';
-import { MAX_TIMER_MS } from '../../support/timers.ts';
 import { keepGrpcOffThePool } from './grpc-off-pool.ts';
 import type { Signal } from './otlp-target.ts';
 import { SendQueue } from './send-queue.ts';
@@ -9,18 +7,11 @@ import { CELL, MAX_QUEUED_BYTES, PHASE, type FromSender, type SenderData, type T
 import { splitterOf } from './split.ts';
 import { createSend } from './transport.ts';
 
-const { port, cells, targets, installedAt, maxQueuedSpans, exportTimeoutMs } = workerData as SenderData;
+const { port, cells, targets, installedAt, maxQueuedSpans, timeoutsMs } = workerData as SenderData;
 const queues = new Map<Signal, SendQueue>();
 
 function tell(message: FromSender): void {
   port.postMessage(message, []);
-}
-
-/** The shorter of the timeouts that are set. OTLP's default of 10 s would send a slow collector duplicates. */
-function timeoutOf(signal: Signal): number {
-  const { timeoutMillis } = getSharedConfigurationFromEnvironment(signal.toUpperCase());
-  if (timeoutMillis === undefined) return exportTimeoutMs;
-  return Math.min(timeoutMillis, Number(process.env.OTEL_BSP_EXPORT_TIMEOUT) > 0 ? exportTimeoutMs : MAX_TIMER_MS);
 }
 
 function queueOf(signal: Signal): SendQueue {
@@ -33,7 +24,7 @@ function queueOf(signal: Signal): SendQueue {
       maxSpans: maxQueuedSpans,
       // Metrics go one at a time, since back ends refuse samples that come out of order.
       concurrency: signal === 'metrics' ? 1 : 8,
-      timeoutMs: timeoutOf(signal),
+      timeoutMs: timeoutsMs[signal],
     };
     queue = new SendQueue(route, limits, (news) => tell({ ...news, signal }));
     queues.set(signal, queue);

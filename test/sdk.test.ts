@@ -67,6 +67,59 @@ describe.concurrent('standard variables', () => {
     expect(run.exports).toEqual([]);
   });
 
+  test('a scrape of our Prometheus endpoint has no span, and does not make a script a server', async () => {
+    const port = await closedPort();
+    const run = await runApp(
+      async ({ connect, read, input }) => {
+        await read((await connect('openai')).stream('a'));
+        await (await fetch(`http://127.0.0.1:${input}/metrics`)).text();
+        return process.listenerCount('SIGTERM');
+      },
+      {
+        input: port,
+        env: {
+          OTEL_METRICS_EXPORTER: 'prometheus',
+          OTEL_EXPORTER_PROMETHEUS_HOST: '127.0.0.1',
+          OTEL_EXPORTER_PROMETHEUS_PORT: port,
+        },
+      },
+    );
+    expect([run.result, run.spans.map(({ name }) => name)]).toEqual([0, ['chat a']]);
+  });
+
+  test('work with the quotes and padding of an env file, which the app still sees', async () => {
+    const env = {
+      OTEL_SERVICE_NAME: '"shop"\r',
+      OTEL_RESOURCE_ATTRIBUTES: "'team=search,tier=web'",
+      OTEL_TRACES_SAMPLER: '"parentbased_traceidratio"',
+      OTEL_TRACES_SAMPLER_ARG: '"0"',
+      OTEL_PROPAGATORS: '"b3,baggage"',
+      OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT: '"3"',
+      OTEL_LOGRECORD_ATTRIBUTE_VALUE_LENGTH_LIMIT: '"2"',
+    };
+    const run = await runApp(
+      async ({ require, input }) => {
+        const { logs, propagation, trace, ROOT_CONTEXT } = require('@opentelemetry/api');
+        const attributes = { text: 'abcdef' };
+        const parent = propagation.extract(ROOT_CONTEXT, { b3: `${'a'.repeat(32)}-${'b'.repeat(16)}-1` });
+        trace.getTracer('app').startSpan('sampled', { attributes }, parent).end();
+        trace.getTracer('app').startSpan('unsampled').end();
+        logs.getLogger('app').emit({ attributes });
+        return Object.fromEntries(input.map((name) => [name, process.env[name]]));
+      },
+      { env, input: Object.keys(env) },
+    );
+    expect(run.spans).toMatchObject([
+      {
+        name: 'sampled',
+        attributes: { text: 'abc' },
+        resource: { 'service.name': 'shop', team: 'search', tier: 'web' },
+      },
+    ]);
+    expect(run.exports.find(({ url }) => url.endsWith('logs')).body).toContain('"ab"');
+    expect(run.result).toEqual(env);
+  });
+
   test('delta temporality gives each sample once, and keeps open streams cumulative', async () => {
     const run = await runApp(
       async ({ load, connect, read }) => {

@@ -41,6 +41,18 @@ export function cleanOtelVariables(): NodeJS.ProcessEnv {
   return Object.fromEntries(names.map((name) => [name, variable(name) ?? '']));
 }
 
+/** For OTel's code, which reads `process.env` itself. The variables are clean only until `read` returns. */
+export function withCleanOtelVariables<Result>(read: () => Result): Result {
+  const changes = Object.entries(cleanOtelVariables()).filter(([name, value]) => value !== process.env[name]);
+  const given = Object.fromEntries(changes.map(([name]) => [name, process.env[name]]));
+  Object.assign(process.env, Object.fromEntries(changes));
+  try {
+    return read();
+  } finally {
+    Object.assign(process.env, given);
+  }
+}
+
 export function isSdkDisabled(): boolean {
   return variable('OTEL_SDK_DISABLED')?.toLowerCase() === 'true';
 }

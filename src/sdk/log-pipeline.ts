@@ -2,6 +2,7 @@
 import { getLoggerProviderConfigFromEnv } from '#sdk-node/utils';
 import { createNoopLogger, type LoggerProvider } from '@opentelemetry/api';
 import type { Resource } from '@opentelemetry/resources';
+import { withCleanOtelVariables } from '../config/environment.ts';
 import { guarded } from '../support/log.ts';
 import { BatchQueue } from './export/batch-queue.ts';
 import type { Destinations } from './export/otlp-target.ts';
@@ -30,7 +31,7 @@ export function logPipeline(
     if (queue) processors.push(Object.assign(queue, { onEmit: (record: Sdk.ReadableLogRecord) => queue.add(record) }));
     if (exporters.includes('console'))
       processors.push(new sdk.SimpleLogRecordProcessor({ exporter: new sdk.ConsoleLogRecordExporter() }));
-    return new sdk.LoggerProvider({ ...getLoggerProviderConfigFromEnv(), resource, processors });
+    return new sdk.LoggerProvider({ ...withCleanOtelVariables(getLoggerProviderConfigFromEnv), resource, processors });
   }
 
   return {

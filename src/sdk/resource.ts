@@ -1,7 +1,7 @@
 import * as resources from '@opentelemetry/resources';
 import { RandomIdGenerator } from '@opentelemetry/sdk-trace';
 import { basename } from 'node:path';
-import { listVariable } from '../config/environment.ts';
+import { listVariable, withCleanOtelVariables } from '../config/environment.ts';
 import { warnOnce } from '../support/log.ts';
 
 /** Arguments are content, and under `node -e` even the command is one. The rest would name the OS user. */
@@ -49,7 +49,9 @@ export function detectResource(above: resources.Resource | null = null): resourc
   const resource = resources
     .defaultResource()
     .merge(resources.resourceFromAttributes({ 'service.name': `unknown_service:${basename(process.argv0)}` }))
-    .merge(resources.detectResources({ detectors: [...detectors, resources.envDetector] }))
+    .merge(
+      withCleanOtelVariables(() => resources.detectResources({ detectors: [...detectors, resources.envDetector] })),
+    )
     .merge(above);
   void resource.waitForAsyncAttributes?.();
   return resource;

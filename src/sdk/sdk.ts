@@ -5,7 +5,7 @@ import { getPropagatorFromEnv, setupContextManager, setupPropagator } from '#sdk
 import { diagLogLevelFromString } from '@opentelemetry/core';
 import { TracerProvider } from '@opentelemetry/sdk-trace';
 import { isMainThread } from 'node:worker_threads';
-import { variable } from '../config/environment.ts';
+import { variable, withCleanOtelVariables } from '../config/environment.ts';
 import { soonAfterFirstCall } from '../core/first-call.ts';
 import { host } from '../core/host.ts';
 import { MAX_CHUNK_EVENTS } from '../semconv/chunk-events.ts';
@@ -43,6 +43,10 @@ const PREPARE_AFTER_MS = 75;
 const SCRIPT_METRICS_INTERVAL_MS = 5000;
 
 export function startSdk(destination: Destination): RunningSdk {
+  return withCleanOtelVariables(() => assembleSdk(destination));
+}
+
+function assembleSdk(destination: Destination): RunningSdk {
   const logLevel = diagLogLevelFromString(variable('OTEL_LOG_LEVEL'));
   if (logLevel !== undefined) api.diag.setLogger(new api.DiagConsoleLogger(), { logLevel });
   const [traces, metrics, logs] = [destinationsOf('traces'), destinationsOf('metrics'), destinationsOf('logs')];

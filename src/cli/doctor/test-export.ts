@@ -1,5 +1,5 @@
 import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@opentelemetry/sdk-trace';
-import { cleanOtelVariables } from '../../config/environment.ts';
+import { withCleanOtelVariables } from '../../config/environment.ts';
 import { destinationsOf, displayUrl, type OtlpTarget } from '../../sdk/export/otlp-target.ts';
 import type { SendResult } from '../../sdk/export/send-result.ts';
 import { serializerOf } from '../../sdk/export/serializers.ts';
@@ -26,7 +26,6 @@ const DEFAULT_FIX =
   'Start a collector there ("npx streamscope view" is one, for local use), or set OTEL_EXPORTER_OTLP_ENDPOINT.';
 
 export async function checkExport(): Promise<Finding[]> {
-  Object.assign(process.env, cleanOtelVariables());
   const findings = (await Promise.all([checkSignal('traces'), checkSignal('metrics')])).flat();
   return [...new Map(findings.map((finding) => [finding.text, finding])).values()];
 }
@@ -54,7 +53,9 @@ async function sendTest(signal: 'traces' | 'metrics', target: OtlpTarget): Promi
       ? serializerOf('traces', target).serializeRequest(exporter.getFinishedSpans())
       : serializerOf('metrics', target).serializeRequest({ resource, scopeMetrics: [] });
 
-  const result: SendResult = await createSend(signal, target, __filename)(body!, TIMEOUT_MS);
+  const result: SendResult = await withCleanOtelVariables(() =>
+    createSend(signal, target, __filename)(body!, TIMEOUT_MS),
+  );
   const where = `${displayUrl(target.url)} (${target.protocol})`;
   const what = signal === 'traces' ? `a test span, in trace ${span.spanContext().traceId}` : 'a metrics request';
   if (result.status === 'sent' && result.rejected === 0) return passed(`${where} took ${what}.`);

@@ -1,4 +1,5 @@
 import { Billing } from './billing.ts';
+import { isFailureReason } from './finish-reasons.ts';
 import { count, shortText } from './json.ts';
 import { withoutModelPrefix } from './providers.ts';
 import { softwareNamedBy, type ServerTimes } from './server-reports.ts';
@@ -7,9 +8,6 @@ import type { Transcript } from './transcript.ts';
 import { latestCount, type Usage } from './usage.ts';
 
 const MAX_CHOICES = 128;
-/** The reasons, in any provider's words, that say that it failed. Limits and filters are finishes. */
-const FAILURE_REASON =
-  /^((\w+_)?(error|timeout|failed)|abort|malformed_\w+|insufficient_system_resource|engine_overloaded|unexpected_tool_call|missing_thought_signature|pup_limited_disabled)$/i;
 
 /** What a wire reader has learnt of a response. One object serves a whole stream, so a chunk allocates nothing. */
 export class Reading {
@@ -154,7 +152,7 @@ export class Reading {
   }
 
   failIfSaid(reason: unknown): void {
-    if (typeof reason === 'string' && FAILURE_REASON.test(reason)) this.error ??= { code: reason };
+    if (isFailureReason(reason)) this.error ??= { code: reason };
   }
 
   /** Usage is a running total, so the latest stands. But 0 is how servers and adapters say "unknown". */

@@ -4,20 +4,12 @@ import type { Metadata, Scope } from '../../core/scope.ts';
 import type { CallView } from '../../core/views.ts';
 import { causeCategory } from '../../semconv/causes.ts';
 import { roundToMicrosecond } from '../../support/clock.ts';
+import { standardFinishReason } from '../../wire/finish-reasons.ts';
 import { outputTokensOf } from '../../wire/usage.ts';
 import { known } from '../sinks/event-data.ts';
 import type { ErrorCategory, LlmEvent, LlmOutcomeEvent, LlmUsage, ScopedEvent } from './events.ts';
 
 const NO_NAMESPACE: readonly string[] = Object.freeze([]);
-
-/** Each provider's finish reasons under the specification's four. Any other stays as it came. */
-const FINISH_REASONS = Object.entries({
-  stop: /^(stop|end_turn|stop_sequence)$/i,
-  length: /^(max_tokens|max_output_tokens|model_length|model_context_window_exceeded)$/i,
-  tool_calls: /^(tool_use|tool-calls|function_call)$/i,
-  content_filter:
-    /^(content-filter|content_filtered|guardrail_intervened|refusal|safety|recitation|blocklist|prohibited_content|spii)$/i,
-});
 
 export function scopeFields(invocationId: string, scope: Scope | undefined, metadata: Metadata | null): ScopedEvent {
   return {
@@ -59,7 +51,7 @@ export function outcomeFields(call: CallView, identity: LlmEvent): LlmOutcomeEve
 
 export function finishReasonOf({ response: { reading } }: CallView): string | null {
   const reason = reading.finishReasons.find(Boolean);
-  return reason === undefined ? null : (FINISH_REASONS.find(([, given]) => given.test(reason))?.[0] ?? reason);
+  return reason === undefined ? null : standardFinishReason(reason);
 }
 
 export function errorCategoryOf(ending: Ending): ErrorCategory {

@@ -169,7 +169,7 @@ describe.concurrent('a served request', () => {
 
 test.for([
   ['none', ['GET', 'middleware GET', 'RSC GET /users/[id]']],
-  ['full', [`GET /${CANARY}?q=1`, `middleware GET /${CANARY}`, 'RSC GET /users/[id]']],
+  ['full', [`GET /${CANARY}`, `middleware GET /${CANARY}`, 'RSC GET /users/[id]']],
 ])('spans as Next.js 14 and 15 name them have no more of the URL than content %s allows', async ([content, names]) => {
   const run = await runApp(
     async ({ require, CANARY: secret }) => {
@@ -187,4 +187,21 @@ test.for([
   );
   expect(run.spans.map(({ name }) => name).toSorted()).toEqual(names.toSorted());
   expect(run.spans.filter(({ name, attributes }) => attributes['next.span_name'] !== name)).toEqual([]);
+});
+
+test.for(['redacted', 'full'])("Next.js's URLs lose query, fragment and credentials under %s", async (content) => {
+  const run = await runApp(
+    async ({ require, CANARY: secret }) => {
+      const tracer = require('@opentelemetry/api').trace.getTracer('next.js');
+      const url = `https://${secret}:${secret}@api.example/@team/a#${secret}`;
+      tracer.startSpan(`fetch GET ${url}`, { attributes: { 'http.url': url } }).end();
+      tracer.startSpan('GET', { attributes: { 'http.target': `/@team/a?q=${secret}` } }).end();
+    },
+    { format: 'cjs', env: { STREAMSCOPE_CONTENT: content } },
+  );
+  expect(JSON.stringify(run.exports)).not.toContain(CANARY);
+  expect(Object.fromEntries(run.spans.map(({ name, attributes }) => [name, attributes]))).toMatchObject({
+    'fetch GET https://api.example/@team/a': { 'http.url': 'https://api.example/@team/a' },
+    GET: { 'http.target': '/@team/a' },
+  });
 });

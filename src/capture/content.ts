@@ -10,6 +10,7 @@ export const LOOKAHEAD_CHARS = 1024;
 const UNSAFE_TAIL_CHARS = 256;
 const MAX_PREVIEW_CHARS = 65_536;
 const MAX_ERROR_MESSAGE_CHARS = 2048;
+const MAX_URL_CHARS = 2048;
 
 /** At most `maxChars` of `text`, as far as the policy lets it out. A redactor that fails lets nothing out. */
 export function releaseText(text: string, maxChars: number, policy: ContentPolicy): string | undefined {
@@ -28,6 +29,12 @@ export function releaseText(text: string, maxChars: number, policy: ContentPolic
 
 export function releaseErrorMessage({ message }: { message?: string }, policy: ContentPolicy): string | undefined {
   return message ? releaseText(message, MAX_ERROR_MESSAGE_CHARS, policy) : undefined;
+}
+
+/** A URL or a request's target. Its query, fragment and credentials never leave, since apps put keys there. */
+export function releaseUrl(url: string, policy: ContentPolicy): string | undefined {
+  const bare = url.replace(/[?#].*/s, '').replace(/^([a-z][\w+.-]*:\/\/)[^/]*@/i, '$1');
+  return releaseText(bare, MAX_URL_CHARS, policy);
 }
 
 /** Collects the start of a response, and no more of it than a preview needs. */

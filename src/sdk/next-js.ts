@@ -1,7 +1,7 @@
 // Next.js traces itself as soon as any SDK exists, with URLs and error text that the app never asked to export.
 import type { Exception, SpanStatus, TimeInput } from '@opentelemetry/api';
 import type { ReadableSpan, Span, SpanProcessor } from '@opentelemetry/sdk-trace';
-import { releaseErrorMessage, releaseText } from '../capture/content.ts';
+import { releaseErrorMessage, releaseUrl } from '../capture/content.ts';
 import { describeFailure } from '../core/failure.ts';
 import { host } from '../core/host.ts';
 import { exceptionAttributes } from '../semconv/attributes.ts';
@@ -13,7 +13,6 @@ const NEXT_FRAME = /[\\/]next[\\/]dist[\\/]/;
 /** Only Next.js records on this span, and partly from code that it bundles with the app's. */
 const ROOT_SPAN_TYPE = 'BaseServer.handleRequest';
 const TARGET_IN_NAME = / ((?:\/|https?:).*)$/;
-const MAX_URL_CHARS = 2048;
 
 export function nextJsScrubber(): SpanProcessor {
   let isWatchingErrors = false;
@@ -39,7 +38,7 @@ function scrubUrls(span: ReadableSpan): void {
   if ('http.target' in attributes) scrubTargetInName(span);
   for (const key of ['http.target', 'http.url']) {
     const text = attributes[key];
-    const released = typeof text === 'string' ? releaseText(text, MAX_URL_CHARS, host.settings.policy) : undefined;
+    const released = typeof text === 'string' ? releaseUrl(text, host.settings.policy) : undefined;
     if (released === undefined) delete attributes[key];
     else attributes[key] = released;
   }
@@ -56,7 +55,7 @@ function scrubTargetInName(span: ReadableSpan): void {
   const scrub = (name: string): string =>
     name.replace(TARGET_IN_NAME, (whole, target: string) => {
       if (target === attributes['next.route']) return whole;
-      const released = releaseText(target, MAX_URL_CHARS, host.settings.policy);
+      const released = releaseUrl(target, host.settings.policy);
       return released === undefined ? '' : ` ${released}`;
     });
   Object.assign(span, { name: scrub(span.name) });

@@ -212,7 +212,7 @@ describe('an app with a middleware', () => {
     expect(run.spans.map(({ name }) => name)).toContain('fetch GET 127.0.0.1');
 
     const withContent = await visit(app, PRELOADED, paths, { env: { STREAMSCOPE_CONTENT: 'full' } });
-    expect(withContent.spans.map(({ attributes }) => attributes['http.target'])).toContain(`/late?q=${CANARY}`);
+    expect(withContent.spans.map(({ attributes }) => attributes['http.target'])).toContain('/late');
     expect(
       withContent.spans.some((span) => span.attributes['next.span_type'] && span.statusMessage?.includes(CANARY)),
     ).toBe(true);

@@ -4,7 +4,9 @@ import { readEnvironment } from './environment.ts';
 import { parseOptions, type Options, type OptionValues } from './options.ts';
 
 type Values = Omit<OptionValues, 'redactor'> & Partial<OptionValues>;
-export type Settings = Readonly<Values & { policy: ContentPolicy }>;
+type CaptureOption = 'content' | 'streamChunkCapture' | 'responsePreviewMaxChars' | 'redactor';
+/** The capture options are in `policy` alone, which a Registry may tighten. */
+export type Settings = Readonly<Omit<Values, CaptureOption> & { policy: ContentPolicy }>;
 
 export const DEFAULTS: Values = {
   content: 'none',
@@ -33,9 +35,9 @@ export function readVariables(): Partial<OptionValues> {
 /** Options given in code, else variables, else defaults. A mistake in `options` throws. */
 export function resolveSettings(fromVariables: Partial<OptionValues>, options: Options): Settings {
   const values = { ...DEFAULTS, ...fromVariables, ...parseOptions(options) };
-  const { content, streamChunkCapture, responsePreviewMaxChars, redactor } = values;
+  const { content, streamChunkCapture, responsePreviewMaxChars, redactor, ...others } = values;
   return {
-    ...values,
+    ...others,
     policy: { content, stream_chunk_capture: streamChunkCapture, responsePreviewMaxChars, redactor },
   };
 }

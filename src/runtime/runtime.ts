@@ -9,6 +9,7 @@ import { LIBRARIES } from '../instrumentation/libraries.ts';
 import { watchLibraries } from '../instrumentation/loader/patcher.ts';
 import { watchNetwork } from '../instrumentation/network/network.ts';
 import { watchServers } from '../instrumentation/server/http-server.ts';
+import { keepRequestInContext } from '../instrumentation/server/next-context.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
 import { loadPriceTable } from '../pricing/price-table.ts';
 import { startMetricsOnly, type RunningMetrics } from '../sdk/metrics-only.ts';
@@ -111,7 +112,7 @@ class Runtime implements Host {
         'another OpenTelemetry SDK is already running, so telemetry goes through it. Preload streamscope/instrument to say that this is meant.',
       );
     }
-    this.sdk = guarded('starting the SDK', () => startSdk(this.destination));
+    this.sdk = guarded('starting the SDK', () => startSdk(this.destination, keepRequestInContext));
   }
 
   /** Starts our SDK if there is none, and only our metrics if the app's SDK has no meter provider. */

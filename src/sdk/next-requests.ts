@@ -1,7 +1,6 @@
 import type { ReadableSpan, Span, SpanProcessor } from '@opentelemetry/sdk-trace';
 import { guarded } from '../support/log.ts';
-import { keepRequestInContext } from './next-context.ts';
-import { isNextRequest } from './next-js.ts';
+import { isNextRequest } from './next-scrubber.ts';
 
 export interface RequestSpan {
   readonly ended: boolean;
@@ -16,10 +15,12 @@ export interface RequestWatcher {
 export class NextRequests implements SpanProcessor {
   watcher: RequestWatcher | undefined;
 
+  /** Under the preload alone, `onRequest` is how the runtime learns that the app is Next.js. */
+  constructor(private readonly onRequest: () => void) {}
+
   onStart(span: Span): void {
     if (!isNextRequest(span)) return;
-    // Under the preload alone, this span is how we learn that the app is Next.js.
-    guarded('following a request', keepRequestInContext);
+    guarded('following a request', this.onRequest);
     guarded('following a request', () => this.watcher?.requestStarted(span));
   }
 

@@ -23,12 +23,12 @@ import { registerGlobals } from './globals.ts';
 import { logPipeline } from './log-pipeline.ts';
 import { MetricCounts } from './metrics/counts.ts';
 import { areSdkMetricsOn, MetricPipeline } from './metrics/pipeline.ts';
-import { nextJsScrubber } from './next-js.ts';
+import { nextJsScrubber } from './next-scrubber.ts';
 import { NextRequests } from './next-requests.ts';
 import { detectResource } from './resource.ts';
 import { Serving } from './serving.ts';
 import { tracePipeline } from './trace-pipeline.ts';
-import { watchVendorTracers } from './vendor-tracers.ts';
+import { silenceVendorTracers } from './vendor-tracers.ts';
 import { WorkerInbox } from './workers/inbox.ts';
 import { relayToMainThread } from './workers/relay.ts';
 
@@ -42,11 +42,11 @@ const OTHER_EVENTS = 128;
 const PREPARE_AFTER_MS = 75;
 const SCRIPT_METRICS_INTERVAL_MS = 5000;
 
-export function startSdk(destination: Destination): RunningSdk {
-  return withCleanOtelVariables(() => assembleSdk(destination));
+export function startSdk(destination: Destination, onNextRequest: () => void): RunningSdk {
+  return withCleanOtelVariables(() => assembleSdk(destination, onNextRequest));
 }
 
-function assembleSdk(destination: Destination): RunningSdk {
+function assembleSdk(destination: Destination, onNextRequest: () => void): RunningSdk {
   const logLevel = diagLogLevelFromString(variable('OTEL_LOG_LEVEL'));
   if (logLevel !== undefined) api.diag.setLogger(new api.DiagConsoleLogger(), { logLevel });
   const [traces, metrics, logs] = [destinationsOf('traces'), destinationsOf('metrics'), destinationsOf('logs')];
@@ -69,7 +69,7 @@ function assembleSdk(destination: Destination): RunningSdk {
   const metricsPipeline = new MetricPipeline(metrics, post, counts, resource);
   const logsPipeline = logPipeline(logs, post, isUrgent, resource);
   const pipelines = [spanPipeline, metricsPipeline, logsPipeline];
-  const nextRequests = new NextRequests();
+  const nextRequests = new NextRequests(onNextRequest);
   const unregister = registerGlobals(() => {
     setupContextManager(undefined);
     setupPropagator(getPropagatorFromEnv());
@@ -95,7 +95,7 @@ function assembleSdk(destination: Destination): RunningSdk {
     );
   }
   const tracerProvider = otelGlobals()?.trace;
-  if (tracerProvider) watchVendorTracers(tracerProvider);
+  if (tracerProvider) silenceVendorTracers(tracerProvider);
 
   if (metricsPipeline.isOn) destination.use({ recorder: relay?.recorder ?? counts });
   const sendMetricsSoon = throttled(

@@ -1,7 +1,7 @@
 import { INVALID_SPAN_CONTEXT, ProxyTracerProvider, trace, type TracerProvider } from '@opentelemetry/api';
 import { warnOnce } from '../support/log.ts';
 
-export function watchVendorTracers(provider: TracerProvider): void {
+export function silenceVendorTracers(provider: TracerProvider): void {
   const getTracer = provider.getTracer.bind(provider);
   const silent = new ProxyTracerProvider().getTracer('silent');
   silent.startSpan = () => trace.wrapSpanContext(INVALID_SPAN_CONTEXT);

@@ -2,7 +2,7 @@
 import type { Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { followRequest, isServerTracingOff } from '../../instrumentation/server/http-server.ts';
-import { enterLater } from '../../sdk/next-context.ts';
+import { enterLater } from '../../instrumentation/server/next-context.ts';
 
 /** Node has no public list of the requests that are under way. */
 interface Handles {

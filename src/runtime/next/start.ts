@@ -1,4 +1,4 @@
-import { keepRequestInContext } from '../../sdk/next-context.ts';
+import { keepRequestInContext } from '../../instrumentation/server/next-context.ts';
 import { guarded } from '../../support/log.ts';
 import { LlmStreamInstrumentation } from '../instrumentation.ts';
 import { runtime } from '../runtime.ts';

@@ -1,10 +1,10 @@
 // After a middleware, and on a platform whose request has a `traceparent`, Next.js 16.5 asks the propagator for a
 // context built from the root. That would part a call from the request whose delivery it belongs to.
 import { trace, type Context, type TextMapGetter, type TextMapPropagator } from '@opentelemetry/api';
-import { servedIn, withServed } from '../core/context.ts';
-import { host } from '../core/host.ts';
-import { replaceMethod } from '../support/methods.ts';
-import { activeContext, otelGlobals } from '../support/otel.ts';
+import { servedIn, withServed } from '../../core/context.ts';
+import { host } from '../../core/host.ts';
+import { replaceMethod } from '../../support/methods.ts';
+import { activeContext, otelGlobals } from '../../support/otel.ts';
 
 const early = new WeakMap<object, { readonly context: Context; isEntered: boolean }>();
 let isKeeping = false;

@@ -25,11 +25,18 @@ export function causeCategory({ termination, reason, failure }: Ending): CauseCa
   if (termination === 'aborted') return 'unknown';
   if (reason !== 'provider_error') return 'network';
   const byType = Object.entries(ERROR_TYPES).find(([, pattern]) => pattern.test(failure?.type ?? ''));
-  if (byType) return byType[0] as CauseCategory;
-  const status = failure?.status ?? 500;
+  return byType ? (byType[0] as CauseCategory) : categoryOfStatus(failure?.status);
+}
+
+/** An error without a status, such as one in mid-stream, counts as the provider's. */
+export function categoryOfStatus(status: number = 500): CauseCategory {
   if (status === 401 || status === 403) return 'provider_auth';
   if (status === 402 || status === 429) return 'provider_capacity';
   return status >= 500 || status === 408 ? 'provider_unavailable' : 'client_input';
+}
+
+export function isRetryable(category: CauseCategory): boolean {
+  return category === 'provider_capacity' || category === 'provider_unavailable' || category === 'network';
 }
 
 export type FallbackCause = 'provider_unavailable' | 'provider_authentication_never_established';

@@ -1,7 +1,7 @@
 import type { Leg } from './billing.ts';
 import { count, fields, items, shortText, type Fields } from './json.ts';
 import type { Reading } from './reading.ts';
-import { addKnown, addUsage, latestCount, usedUnits, type Usage } from './usage.ts';
+import { addKnown, addUsage, inputWithCached, latestCount, usedUnits, type Usage } from './usage.ts';
 
 /** A refusal before any output is free in all other categories. See Anthropic's "Refusals and fallback pricing". */
 const BILLED_CATEGORIES: readonly unknown[] = ['bio', 'frontier_llm', 'reasoning_extraction'];
@@ -44,7 +44,7 @@ function countsIn(usage: Fields, before: Usage, hasOutput: boolean): Usage {
   );
   const forAnHour = count(fields(usage.cache_creation).ephemeral_1h_input_tokens);
   return {
-    input: uncached === undefined ? undefined : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0),
+    input: inputWithCached(uncached, cacheRead, cacheWrite),
     output: hasOutput ? count(usage.output_tokens) : undefined,
     cacheRead,
     cacheWrite,

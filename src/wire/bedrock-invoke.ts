@@ -6,6 +6,7 @@ import { textPrompt } from './messages.ts';
 import { chatPrompt, openAiChat } from './openai-chat.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
+import { inputWithCached } from './usage.ts';
 import type { Wire } from './wire.ts';
 
 export const bedrockInvoke: Wire = {
@@ -92,7 +93,7 @@ function readMetrics(metrics: Fields, reading: Reading): void {
   const uncached = count(metrics.inputTokenCount);
   const cacheRead = own.cacheRead ?? count(metrics.cacheReadInputTokenCount);
   const cacheWrite = own.cacheWrite ?? count(metrics.cacheWriteInputTokenCount);
-  const input = own.input ?? (uncached === undefined ? undefined : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0));
+  const input = own.input ?? inputWithCached(uncached, cacheRead, cacheWrite);
   reading.setUsage({
     ...own,
     input,

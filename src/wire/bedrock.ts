@@ -2,7 +2,7 @@ import { count, fields, items, type Fields } from './json.ts';
 import { messageList, type Part } from './messages.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
-import { usedUnits } from './usage.ts';
+import { inputWithCached, usedUnits } from './usage.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -73,7 +73,7 @@ function readMetadata(metadata: Fields, reading: Reading): void {
   reading.billing.served('service_tier', fields(metadata.serviceTier).type);
   reading.billing.served('speed', fields(metadata.performanceConfig).latency);
   reading.setUsage({
-    input: uncached === undefined ? undefined : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0),
+    input: inputWithCached(uncached, cacheRead, cacheWrite),
     output: count(usage.outputTokens),
     cacheRead,
     cacheWrite,

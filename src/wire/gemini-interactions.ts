@@ -1,8 +1,9 @@
+import { mediaUnits } from './gemini.ts';
 import { count, fields, items, shortText, type Fields } from './json.ts';
 import type { Message, Part } from './messages.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
-import { addKnown, usedUnits, withReasoning } from './usage.ts';
+import { addKnown, withReasoning } from './usage.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -96,13 +97,11 @@ function readUsage(totals: Fields, reading: Reading): void {
     output: count(totals.total_output_tokens),
     cacheRead: count(totals.total_cached_tokens),
     reasoning: count(totals.total_thought_tokens),
-    pricedUnits: usedUnits({
-      input_audio_tokens: tokensOf(totals.input_tokens_by_modality, 'audio'),
-      cache_audio_read_tokens:
-        tokensOf(totals.cached_tokens_by_modality, 'audio') ?? (totals.cached_tokens_by_modality ? 0 : undefined),
-      output_audio_tokens: tokensOf(totals.output_tokens_by_modality, 'audio'),
-      output_image_tokens: tokensOf(totals.output_tokens_by_modality, 'image'),
-    }),
+    pricedUnits: mediaUnits(
+      totals.input_tokens_by_modality,
+      totals.cached_tokens_by_modality,
+      totals.output_tokens_by_modality,
+    ),
   };
   // Thoughts are counted apart unless the total shows otherwise.
   reading.setUsage(withReasoning(usage, count(totals.total_tokens) ?? Infinity));
@@ -110,10 +109,6 @@ function readUsage(totals: Fields, reading: Reading): void {
     if (type === 'google_search') reading.billing.webSearches = count(uses) ?? 0;
     else if (type === 'google_maps' && uses) reading.billing.hasUncountedWork = true;
   }
-}
-
-function tokensOf(byModality: unknown, modality: string): number | undefined {
-  return count(fields(items(byModality).find((entry) => fields(entry).modality === modality)).tokens);
 }
 
 function isContent(entry: unknown): boolean {

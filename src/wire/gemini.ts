@@ -2,7 +2,7 @@ import { count, fields, items, shortText, type Fields } from './json.ts';
 import type { Message, Part } from './messages.ts';
 import { parametersIn } from './parameters.ts';
 import type { Reading } from './reading.ts';
-import { addKnown, usedUnits, withReasoning } from './usage.ts';
+import { addKnown, usedUnits, withReasoning, type Usage } from './usage.ts';
 import type { Wire } from './wire.ts';
 import * as parts from './parts.ts';
 
@@ -82,20 +82,30 @@ export function readGeminiUsage(metadata: Fields, reading: Reading): void {
     output: count(metadata.candidatesTokenCount),
     cacheRead,
     reasoning: count(metadata.thoughtsTokenCount),
-    pricedUnits: usedUnits({
-      input_audio_tokens: modalityTokens(metadata.promptTokensDetails, 'AUDIO'),
-      cache_audio_read_tokens:
-        modalityTokens(metadata.cacheTokensDetails, 'AUDIO') ?? (metadata.cacheTokensDetails ? 0 : undefined),
-      output_audio_tokens: modalityTokens(metadata.candidatesTokensDetails, 'AUDIO'),
-      output_image_tokens: modalityTokens(metadata.candidatesTokensDetails, 'IMAGE'),
-    }),
+    pricedUnits: mediaUnits(
+      metadata.promptTokensDetails,
+      metadata.cacheTokensDetails,
+      metadata.candidatesTokensDetails,
+    ),
   };
   reading.setUsage(withReasoning(usage, count(metadata.totalTokenCount)));
   reading.billing.served('service_tier', metadata.trafficType ?? metadata.serviceTier);
 }
 
-function modalityTokens(details: unknown, modality: string): number | undefined {
-  return count(fields(items(details).find((detail) => fields(detail).modality === modality)).tokenCount);
+/** The audio and image tokens, from three lists of counts by modality. */
+export function mediaUnits(input: unknown, cached: unknown, output: unknown): Usage['pricedUnits'] {
+  return usedUnits({
+    input_audio_tokens: modalityTokens(input, 'audio'),
+    cache_audio_read_tokens: modalityTokens(cached, 'audio') ?? (cached ? 0 : undefined),
+    output_audio_tokens: modalityTokens(output, 'audio'),
+    output_image_tokens: modalityTokens(output, 'image'),
+  });
+}
+
+/** `generateContent` writes `AUDIO` and `tokenCount`, and the Interactions API `audio` and `tokens`. */
+function modalityTokens(list: unknown, modality: string): number | undefined {
+  const entry = fields(items(list).find((each) => shortText(fields(each).modality)?.toLowerCase() === modality));
+  return count(entry.tokenCount ?? entry.tokens);
 }
 
 /** The client takes a string, a part, a content, or a list of any of them. */

@@ -15,6 +15,15 @@ export function addKnown(a: number | undefined, b: number | undefined): number |
   return a === undefined ? b : a + (b ?? 0);
 }
 
+/** The whole input, for providers whose own count leaves out the cached tokens. */
+export function inputWithCached(
+  uncached: number | undefined,
+  cacheRead: number = 0,
+  cacheWrite: number = 0,
+): number | undefined {
+  return uncached === undefined ? undefined : uncached + cacheRead + cacheWrite;
+}
+
 export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
   if (!a || !b) return a ?? b;
   return {

@@ -4,12 +4,10 @@ import type { ContentPolicy } from '../../capture/policy.ts';
 import type { Ending } from '../../core/ending.ts';
 import type { AttemptView, ConsumedView } from '../../core/views.ts';
 import type { Charge } from '../../pricing/charge.ts';
-import { causeCategory, type CauseCategory } from '../../semconv/causes.ts';
+import { causeCategory, isRetryable } from '../../semconv/causes.ts';
 import { roundToMicrosecond } from '../../support/clock.ts';
 import { outputTokensOf, type Usage } from '../../wire/usage.ts';
 import type { CacheStats, CostUsage, ErrorInfo, StreamStats, TokenUsage } from './event-types.ts';
-
-const RETRYABLE: readonly CauseCategory[] = ['provider_capacity', 'provider_unavailable', 'network'];
 
 /** Drops the fields that are unknown, so that they are absent and not merely undefined. */
 export function known<T extends object>(data: T): T {
@@ -24,8 +22,8 @@ export function errorInfo(ending: Ending, policy: ContentPolicy): ErrorInfo {
   return known<ErrorInfo>({
     error_type: failure.type,
     cause_category: category,
-    retryable: RETRYABLE.includes(category),
-    fallback_worthy: RETRYABLE.includes(category) || category === 'provider_capability',
+    retryable: isRetryable(category),
+    fallback_worthy: isRetryable(category) || category === 'provider_capability',
     provider_status_code: failure.status,
     provider_error_code: failure.code,
     message: releaseErrorMessage(failure, policy),

@@ -2,6 +2,7 @@
 import { convertLegacyHttpOptions } from '@opentelemetry/otlp-exporter-base/node-http';
 import { gzipSync } from 'node:zlib';
 import { PRODUCT_NAME, PRODUCT_VERSION } from '../../support/product.ts';
+import { retryAfterMs } from '../../wire/headers.ts';
 import { socketLookup } from './lookup.ts';
 import type { OtlpTarget, Signal } from './otlp-target.ts';
 import { NO_ANSWER, type Answer, type Transport } from './send-result.ts';
@@ -78,12 +79,6 @@ function answerOf({ statusCode = 0, headers }: http.IncomingMessage, response: U
   if (statusCode < 300) return { status: 'taken', response };
   const cause = `HTTP status ${statusCode}`;
   if (RETRYABLE_STATUSES.includes(statusCode))
-    return { status: 'retry', trouble: 'busy', cause, afterMs: retryAfterMs(headers['retry-after']) };
+    return { status: 'retry', trouble: 'busy', cause, afterMs: retryAfterMs((name) => headers[name]?.toString()) };
   return { status: statusCode === 413 ? 'too-large' : 'refused', cause };
-}
-
-/** Retry-After holds seconds or a date. */
-function retryAfterMs(header = ''): number | undefined {
-  const delayMs = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return delayMs > 0 ? delayMs : undefined;
 }

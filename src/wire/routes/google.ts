@@ -4,6 +4,7 @@ import { geminiInteractions } from '../gemini-interactions.ts';
 import { gemini, geminiEmbeddings } from '../gemini.ts';
 import { fields, shortText } from '../json.ts';
 import { openAiChat } from '../openai-chat.ts';
+import { withoutModelPrefix } from '../providers.ts';
 import { always, hasAny, hasMessages, never, type HttpRequest, type Route } from './route.ts';
 
 /** A tuned model keeps its prefix, as `@google/genai` takes it. A Vertex endpoint's number names no model. */
@@ -80,7 +81,10 @@ export const GOOGLE_ROUTES: readonly Route[] = [
       hasAny(body, 'input', 'previous_interaction_id', 'continuation_token') &&
       (INTERACTIONS_PATH.test(request.path) || isGoogle(request)),
     isCertain: isGoogle,
-    model: ({ body }) => shortText(fields(body).model)?.replace(/^models\//, ''),
+    model({ body }) {
+      const model = shortText(fields(body).model);
+      return model && withoutModelPrefix(model);
+    },
   },
 ];
 

@@ -1,5 +1,6 @@
 // How an entry ended, and what is said of an ending that was not a finish.
 import type { Termination } from '../../../core/ending.ts';
+import { categoryOfStatus, isRetryable } from '../../../semconv/causes.ts';
 import { ATTR } from '../../../semconv/names.ts';
 import { milliseconds } from '../../report/format.ts';
 import type { Row } from '../api.ts';
@@ -62,8 +63,7 @@ export function explainEnding(root: Span, ending: string, ask: Span): { cause: s
 }
 
 export function isWorthRetrying(failed: Span): boolean {
-  const status = numberIn(failed, ATTR.httpStatus) ?? 500;
-  return status >= 500 || status === 408 || status === 429;
+  return isRetryable(categoryOfStatus(numberIn(failed, ATTR.httpStatus)));
 }
 
 export function describeError({ attributes }: Span): string {

@@ -64,7 +64,7 @@ function assembleSdk(destination: Destination, onNextRequest: () => void): Runni
   const post: Post = (parcel) => outbox.post(parcel);
 
   const resource = detectResource();
-  const isUrgent = relay ? () => true : () => serving.takeEagerTurn();
+  const isUrgent = relay ? () => true : () => serving.maySendNow();
   const spanPipeline = tracePipeline(traces, post, isUrgent);
   const metricsPipeline = new MetricPipeline(metrics, post, counts, resource);
   const logsPipeline = logPipeline(logs, post, isUrgent, resource);

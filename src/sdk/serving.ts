@@ -30,7 +30,7 @@ export class Serving {
   }
 
   /** Uses up one of the batches that may leave without waiting. */
-  takeEagerTurn(): boolean {
+  maySendNow(): boolean {
     if (this.hasBegun) return false;
     const at = now();
     this.allowance = Math.min(EAGER_BURST, this.allowance + (at - this.reckonedAt) / EAGER_INTERVAL_MS);

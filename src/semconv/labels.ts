@@ -6,7 +6,7 @@ type LabelValue = string | number | boolean;
 
 const MAX_VALUES_PER_LABEL = 1000;
 const OTHER = '_OTHER';
-/** Their few values are our own, so they need no room. */
+/** Their few values are our own, so they count against no limit. */
 const OWN_KEYS: ReadonlySet<string> = new Set([
   ATTR.operationName,
   ATTR.termination,
@@ -21,8 +21,8 @@ const OWN_KEYS: ReadonlySet<string> = new Set([
 
 const FAILURE_KEYS: ReadonlySet<string> = new Set([ATTR.errorType, ATTR.httpStatus]);
 
-/** Room for the values of each label, and for sets of labels. */
-class Room {
+/** Counts the values of each label, and the sets of labels, against their limits. */
+class LabelBudget {
   sets = 0;
   private readonly values = new Map<string, Set<LabelValue>>();
 
@@ -42,8 +42,8 @@ class Room {
 }
 
 // Apart, so that mistyped names, which only ever fail, displace none that work.
-const working = new Room(10_000);
-const unproven = new Room(5000);
+const working = new LabelBudget(10_000);
+const unproven = new LabelBudget(5000);
 
 /**
  * A set of metric labels, interned: the same labels added in the same order give the same object.
@@ -87,18 +87,18 @@ export class Labels {
     const isOwn = OWN_KEYS.has(key);
     // What alerts count failures by outlives an overflow.
     if (this.isOverflow && !isOwn && key !== ATTR.errorType) return this;
-    const room = hasWorked || (this.hasWorked && FAILURE_KEYS.has(key)) ? working : unproven;
-    if (!isOwn && !this.isOverflow && room.sets >= room.maxSets) {
+    const budget = hasWorked || (this.hasWorked && FAILURE_KEYS.has(key)) ? working : unproven;
+    if (!isOwn && !this.isOverflow && budget.sets >= budget.maxSets) {
       warnOnce(`metrics have reached their limit of series; further ones are merged under ${ATTR.metricOverflow}.`);
       return Labels.of({ [ATTR.metricOverflow]: true, ...this.attributes, [key]: value }, false);
     }
-    if (!isOwn && value !== OTHER && !working.valuesOf(key).has(value) && !room.admit(key, value)) {
+    if (!isOwn && value !== OTHER && !working.valuesOf(key).has(value) && !budget.admit(key, value)) {
       warnOnce(`metrics have seen ${MAX_VALUES_PER_LABEL} values of ${key}; further ones are labelled ${OTHER}.`);
       return this.with(key, OTHER, hasWorked);
     }
     const child = new Labels({ ...this.attributes, [key]: value }, this.isOverflow, key, value);
     child.hasWorked = hasWorked;
-    if (!isOwn) room.sets++;
+    if (!isOwn) budget.sets++;
     this.children ??= new Map();
     this.children.set(key, (this.children.get(key) ?? new Map()).set(value, child));
     return child;

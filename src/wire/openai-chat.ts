@@ -20,7 +20,7 @@ export const openAiChat: Wire = {
     if (frame.error) reading.error = frame.error;
     // Mistral and older vLLM put an error's fields in the frame itself.
     else if (frame.object === 'error' || frame.type === 'error') reading.error = frame;
-    reading.noteRepeated(frame.system_fingerprint, frame.service_tier);
+    reading.noteFingerprintAndTier(frame.system_fingerprint, frame.service_tier);
     if (frame.x_groq) readGroqExtras(fields(frame.x_groq), reading);
     if (frame.usage) {
       readOpenAiUsage(frame.usage, reading);

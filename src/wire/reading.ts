@@ -108,7 +108,7 @@ export class Reading {
   }
 
   /** For two fields that OpenAI's format repeats in every frame. */
-  noteRepeated(fingerprint: unknown, serviceTier: unknown): void {
+  noteFingerprintAndTier(fingerprint: unknown, serviceTier: unknown): void {
     if (fingerprint !== this.lastFingerprint) this.software ??= softwareNamedBy((this.lastFingerprint = fingerprint));
     if (serviceTier !== this.lastTier) this.billing.served('service_tier', (this.lastTier = serviceTier));
   }

@@ -10,7 +10,7 @@ function titleOf({ request, route }: ServedView): string {
   return `${request.method} ${route ?? '(no route)'}`;
 }
 
-export function describeWay(served: ServedView): string[] {
+export function describeDelivery(served: ServedView): string[] {
   const { outcome, firstArrivalMs, ttftMs, maxDelayMs, unreadMs } = served.delivery!;
   const left = unreadMs === undefined ? '' : `, and providers went on for ${milliseconds(unreadMs)}`;
   const [provider, app, user] = [firstArrivalMs, maxDelayMs, ttftMs].map(milliseconds);

@@ -5,7 +5,7 @@ import { asOperation, type CallView, type Ended, type OperationView } from '../.
 import { Gaps } from '../../meter/gaps.ts';
 import { Totals } from '../../pricing/totals.ts';
 import { printable } from '../../support/log.ts';
-import { describeWay, warnIfBuffered } from './delivery.ts';
+import { describeDelivery, warnIfBuffered } from './delivery.ts';
 import { dollars, MARKS, milliseconds, plotGaps, plotShare, table } from './format.ts';
 import { streamVerdict } from './verdict.ts';
 
@@ -29,7 +29,7 @@ export const reportListener: Listener = {
     if (operation.settings.report === 'terminal') print(describeOperation(operation));
   },
   requestServed(served) {
-    if (served.delivery && served.settings.report === 'terminal') print(describeWay(served));
+    if (served.delivery && served.settings.report === 'terminal') print(describeDelivery(served));
     warnIfBuffered(served);
   },
   processEnding() {

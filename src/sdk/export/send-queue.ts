@@ -8,7 +8,7 @@ export interface Batch {
   readonly spanCount: number;
 }
 
-export interface Route {
+export interface BatchSender {
   readonly send: Send;
   /** Every part is within `maxBytes`, or holds a single item. */
   readonly split: (body: Uint8Array, maxBytes: number) => Batch[];
@@ -54,7 +54,7 @@ export class SendQueue {
   private notBefore = -Infinity;
 
   constructor(
-    private readonly route: Route,
+    private readonly sender: BatchSender,
     private readonly limits: QueueLimits,
     private readonly tell: (news: QueueNews) => void,
   ) {
@@ -107,7 +107,7 @@ export class SendQueue {
     const { timeoutMs } = this.request;
     const startedAt = performance.now();
     this.inFlight++;
-    const result = await this.route.send(batch.body, timeoutMs);
+    const result = await this.sender.send(batch.body, timeoutMs);
     this.inFlight--;
     if (result.status === 'retry') {
       if (result.trouble === 'silent') this.request.unansweredAfter(timeoutMs);
@@ -132,7 +132,7 @@ export class SendQueue {
 
   /** False for a single item. */
   private requeueInParts(batch: Batch, maxBytes: number): boolean {
-    const parts = this.route.split(batch.body, maxBytes);
+    const parts = this.sender.split(batch.body, maxBytes);
     if (parts.length < 2) return false;
     this.release(batch);
     for (const part of parts.toReversed()) this.waiting.unshift(this.hold(part));

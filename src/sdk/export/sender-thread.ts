@@ -18,7 +18,7 @@ function queueOf(signal: Signal): SendQueue {
   let queue = queues.get(signal);
   if (!queue) {
     const target = targets[signal]!;
-    const route = { send: createSend(signal, target, installedAt), split: splitterOf(signal, target.protocol) };
+    const sender = { send: createSend(signal, target, installedAt), split: splitterOf(signal, target.protocol) };
     const limits = {
       maxBytes: MAX_QUEUED_BYTES[signal],
       maxSpans: maxQueuedSpans,
@@ -26,7 +26,7 @@ function queueOf(signal: Signal): SendQueue {
       concurrency: signal === 'metrics' ? 1 : 8,
       timeoutMs: timeoutsMs[signal],
     };
-    queue = new SendQueue(route, limits, (news) => tell({ ...news, signal }));
+    queue = new SendQueue(sender, limits, (news) => tell({ ...news, signal }));
     queues.set(signal, queue);
   }
   return queue;

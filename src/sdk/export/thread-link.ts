@@ -41,8 +41,8 @@ export class ThreadLink {
       port1.close();
       throw error;
     }
-    this.worker.on('error', (error) => this.bury(causeOf(error)));
-    this.worker.on('exit', () => this.bury('it stopped')).unref();
+    this.worker.on('error', (error) => this.noteDeath(causeOf(error)));
+    this.worker.on('exit', () => this.noteDeath('it stopped')).unref();
     this.port = port1;
     port1.on('message', (message: FromSender) => this.heard(message)).unref();
   }
@@ -69,7 +69,7 @@ export class ThreadLink {
       if (now() - this.startedAt > startWithinMs)
         Atomics.compareExchange(cells, CELL.phase, PHASE.starting, PHASE.gone);
       if (Atomics.load(cells, CELL.phase) === PHASE.gone) {
-        this.bury('it stopped');
+        this.noteDeath('it stopped');
         return 'dead';
       }
       Atomics.wait(cells, CELL.flushed, last, Math.min(WATCH_MS, deadline - now()));
@@ -85,7 +85,7 @@ export class ThreadLink {
     void this.worker.terminate();
   }
 
-  private bury(cause: string): void {
+  private noteDeath(cause: string): void {
     if (this.isStopped) return;
     this.hearAll();
     this.forgetTaken();

@@ -15,7 +15,8 @@ import { postingExporter } from './posting-exporter.ts';
 import { CountsProducer } from './producer.ts';
 import type * as Sdk from '@opentelemetry/sdk-metrics';
 
-interface Route {
+/** An exporter, with what it gets our counts from, and the app's metrics once it has any. */
+interface Feed {
   readonly exporter: Sdk.PushMetricExporter;
   readonly producer: CountsProducer;
   reader?: Sdk.IMetricReader;
@@ -27,7 +28,7 @@ export class MetricPipeline implements Pipeline {
   readonly hasSetInterval: boolean;
   readonly isOn: boolean;
   private readonly intervalMs: number;
-  private readonly routes: Route[] = [];
+  private readonly feeds: Feed[] = [];
   private readonly timer: NodeJS.Timeout | undefined;
   private isShutDown = false;
   private provider?: Sdk.MeterProvider;
@@ -43,7 +44,7 @@ export class MetricPipeline implements Pipeline {
     this.hasSetInterval = setIntervalMs !== undefined;
     this.intervalMs = setIntervalMs ?? 60_000;
     this.isOn = hasOthers || destinations.otlp !== undefined;
-    if (destinations.otlp) this.addRoute(postingExporter(destinations.otlp, post));
+    if (destinations.otlp) this.addFeed(postingExporter(destinations.otlp, post));
     const sendDue = (): void => guarded('sending metrics', () => this.send(true));
     if (destinations.otlp) this.timer = outsideApp(() => setInterval(sendDue, this.intervalMs).unref());
     if (hasOthers) this.startProvider();
@@ -76,7 +77,7 @@ export class MetricPipeline implements Pipeline {
   /** Cumulative series are sent at each interval, with or without news, or a back end would take them for gone. */
   private send(isDue: boolean): void {
     const { resource } = this;
-    for (const { exporter, producer, reader } of this.routes) {
+    for (const { exporter, producer, reader } of this.feeds) {
       const ours = isDue || producer.hasNews ? producer.collectNow().scopeMetrics : [];
       const apps = reader && guarded("collecting the app's metrics", () => appMetricsNow(reader));
       const scopeMetrics = [...ours, ...(apps ?? [])];
@@ -84,11 +85,11 @@ export class MetricPipeline implements Pipeline {
     }
   }
 
-  private addRoute(exporter: Sdk.PushMetricExporter): void {
+  private addFeed(exporter: Sdk.PushMetricExporter): void {
     const producer = new CountsProducer(this.counts, this.resource, (type) =>
       exporter.selectAggregationTemporality!(type),
     );
-    this.routes.push({ exporter, producer });
+    this.feeds.push({ exporter, producer });
   }
 
   private providerOnDemand(): Sdk.MeterProvider | undefined {
@@ -107,15 +108,15 @@ export class MetricPipeline implements Pipeline {
       positiveVariable('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000,
     );
     clearInterval(this.timer);
-    if (exporters.includes('console')) this.addRoute(new sdk.ConsoleMetricExporter());
-    const readers = this.routes.map((route): Sdk.IMetricReader => {
+    if (exporters.includes('console')) this.addFeed(new sdk.ConsoleMetricExporter());
+    const readers = this.feeds.map((feed): Sdk.IMetricReader => {
       const options = {
         exportIntervalMillis,
         exportTimeoutMillis,
-        exporter: route.exporter,
-        metricProducers: [route.producer],
+        exporter: feed.exporter,
+        metricProducers: [feed.producer],
       };
-      return (route.reader = new sdk.PeriodicExportingMetricReader(options));
+      return (feed.reader = new sdk.PeriodicExportingMetricReader(options));
     });
     if (exporters.includes('prometheus')) {
       const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST');

@@ -7,15 +7,15 @@ import { onAxis } from './stretches.ts';
 const SLACK_MS = 5;
 
 /** The longest text that the first write can have carried, or else the longest call, one that worked first. */
-export function answerAmong(asks: readonly Span[], root: Span): Span {
+export function answerAmong(operations: readonly Span[], root: Span): Span {
   const writtenMs = numberIn(root, ATTR.deliveryTtftMs) ?? NaN;
   const earliestMs = writtenMs - (numberIn(root, ATTR.deliveryMaxDelayMs) ?? 0) - SLACK_MS;
-  const charsOf = (ask: Span): number => {
-    const textMs = onAxis(ask, numberIn(ask, ATTR.firstTextMs) ?? NaN, root);
-    return textMs >= earliestMs && textMs <= writtenMs + SLACK_MS ? (numberIn(ask, ATTR.charCount) ?? 0) : -1;
+  const charsOf = (operation: Span): number => {
+    const textMs = onAxis(operation, numberIn(operation, ATTR.firstTextMs) ?? NaN, root);
+    return textMs >= earliestMs && textMs <= writtenMs + SLACK_MS ? (numberIn(operation, ATTR.charCount) ?? 0) : -1;
   };
-  const isAwaited = (ask: Span): number => Number(ask.startedAt <= root.endedAt);
-  return asks.toSorted(
+  const isAwaited = (operation: Span): number => Number(operation.startedAt <= root.endedAt);
+  return operations.toSorted(
     (a, b) =>
       charsOf(b) - charsOf(a) ||
       isAwaited(b) - isAwaited(a) ||

@@ -22,12 +22,12 @@ export function followChunks(entry: Entry): { chunks: Chunk[]; ticks: Record<Lan
 }
 
 /** One call's own arrivals, in order, with the characters of text in each. */
-export function arrivalsOf(call: Span, { root, asks, callsOf }: Entry): { at: number; size: number }[] {
+export function arrivalsOf(call: Span, { root, operations, callsOf }: Entry): { at: number; size: number }[] {
   const frames = seriesOf(call, SPAN_EVENT.arrivals, root);
-  const ask = asks.find((each) => callsOf(each).includes(call));
-  if (frames.length > 0 || !ask) return frames;
+  const operation = operations.find((each) => callsOf(each).includes(call));
+  if (frames.length > 0 || !operation) return frames;
   const { from, to } = stretchOf(call, root);
-  const consumed = call.chunks.length > 0 ? call : ask;
+  const consumed = call.chunks.length > 0 ? call : operation;
   return consumed.chunks
     .map(({ arrivedMs = NaN, chars }) => ({ at: onAxis(consumed, arrivedMs, root), size: chars }))
     .filter(({ at }) => at >= from && at <= to + ROUNDING_MS);

@@ -8,14 +8,16 @@ import { stretchOf } from './stretches.ts';
 import { timelineOf } from './timeline.ts';
 
 export function detailOf(entry: Entry, trace: readonly Span[], droppedSpans: number): Detail {
-  const { root, asks } = entry;
+  const { root, operations } = entry;
   return {
     row: rowOf(entry),
     userTtftMs: numberIn(root, ATTR.deliveryTtftMs),
     timeline: timelineOf(entry),
     spans: treeUnder(root, trace),
-    lacksChunkEvents: asks.some((ask) => ask.chunks.length === 0 && Boolean(numberIn(ask, ATTR.chunkCount))),
-    droppedChunks: asks.reduce((sum, ask) => sum + (numberIn(ask, ATTR.chunkEventsDropped) ?? 0), 0),
+    lacksChunkEvents: operations.some(
+      (operation) => operation.chunks.length === 0 && Boolean(numberIn(operation, ATTR.chunkCount)),
+    ),
+    droppedChunks: operations.reduce((sum, operation) => sum + (numberIn(operation, ATTR.chunkEventsDropped) ?? 0), 0),
     droppedSpans,
   };
 }

@@ -9,14 +9,14 @@ import { durationOf, numberIn, textIn, type Span } from '../span.ts';
 /** A provider that goes on for less than this after the user has left was stopped in time. */
 const MIN_UNREAD_MS = 100;
 
-export function endingOf(root: Span, ask: Span): Pick<Row, 'ending' | 'termination'> {
-  if (ask.isHanging) return { ending: 'hanging', termination: 'hanging' };
-  const termination = terminationOf(ask);
+export function endingOf(root: Span, operation: Span): Pick<Row, 'ending' | 'termination'> {
+  if (operation.isHanging) return { ending: 'hanging', termination: 'hanging' };
+  const termination = terminationOf(operation);
   if (root.attributes[ATTR.deliveryOutcome] === 'client_left' && termination !== 'error')
     return { ending: 'client_left', termination: 'aborted' };
   // A call that is not streamed has no reason on its span.
   const plain = { complete: 'finished', aborted: 'cancelled', error: 'failed' }[termination];
-  return { ending: textIn(ask, ATTR.endReason) ?? plain, termination };
+  return { ending: textIn(operation, ATTR.endReason) ?? plain, termination };
 }
 
 export function terminationOf({ hasFailed, attributes }: Span): Termination {
@@ -24,9 +24,13 @@ export function terminationOf({ hasFailed, attributes }: Span): Termination {
   return attributes[ATTR.errorType] === 'cancelled' ? 'aborted' : 'error';
 }
 
-export function explainEnding(root: Span, ending: string, ask: Span): { cause: string; advice?: string } | undefined {
-  const after = `after ${milliseconds(durationOf(ask))}`;
-  const error = describeError(ask);
+export function explainEnding(
+  root: Span,
+  ending: string,
+  operation: Span,
+): { cause: string; advice?: string } | undefined {
+  const after = `after ${milliseconds(durationOf(operation))}`;
+  const error = describeError(operation);
   switch (ending) {
     case 'client_left': {
       const left = `the user left after ${milliseconds(durationOf(root))}`;
@@ -52,7 +56,7 @@ export function explainEnding(root: Span, ending: string, ask: Span): { cause: s
       };
     case 'provider_error':
     case 'failed': {
-      const advice = isWorthRetrying(ask)
+      const advice = isWorthRetrying(operation)
         ? 'try it again, or fall back to another provider'
         : 'check the request and its key';
       return { cause: `the call failed ${after} (${error})`, advice };

@@ -8,16 +8,16 @@ export interface Entry {
   /** The root, and the calls, operations, tools and stalls under it. Like the lists below, earliest first. */
   readonly members: readonly Span[];
   readonly calls: readonly Span[];
-  /** What the app itself asked for: operations, and calls under none. */
-  readonly asks: readonly Span[];
-  /** The one of `asks` that gave the answer. */
-  readonly mainAsk: Span;
+  /** What the app itself asked for. A call under no operation counts as one. */
+  readonly operations: readonly Span[];
+  /** The one of `operations` that gave the answer. */
+  readonly answering: Span;
   /** Until the response ended, or the last call that a user who left had been waiting for. */
   readonly durationMs: number;
   /** Until the last of its members ended. */
   readonly lastEndMs: number;
   /** The calls of an operation, or the call itself. */
-  callsOf(ask: Span): readonly Span[];
+  callsOf(operation: Span): readonly Span[];
 }
 
 export const isRequest = (span: Span): boolean => span.kind === 'SERVER';
@@ -26,50 +26,50 @@ export const isTool = (span: Span): boolean => span.attributes[ATTR.operationNam
 const isWorkflow = (span: Span): boolean => span.attributes[ATTR.operationName] === 'invoke_workflow';
 const isCall = (span: Span): boolean =>
   span.isHanging === true || (span.kind === 'CLIENT' && ATTR.operationName in span.attributes);
-const isAsk = (span: Span): boolean => isCall(span) || ATTR.providerChain in span.attributes;
+const isOperation = (span: Span): boolean => isCall(span) || ATTR.providerChain in span.attributes;
 
 export function isLlmSpan(span: Span): boolean {
-  return isAsk(span) || isStall(span);
+  return isOperation(span) || isStall(span);
 }
 
 export function modelOf(call: Span): string {
   return textIn(call, ATTR.requestModel) ?? textIn(call, ATTR.responseModel) ?? '(unknown)';
 }
 
-/** Where a span stands: under which entry, and under which of that entry's asks. */
+/** Where a span stands: under which entry, and under which of that entry's operations. */
 interface Place {
   readonly root?: Span;
-  readonly ask?: Span;
+  readonly operation?: Span;
 }
 
 export function entriesOf(reported: readonly Span[]): Entry[] {
   const membersByRoot = new Map<Span, Span[]>();
-  const callsByAsk = new Map<Span, Span[]>();
+  const callsByOperation = new Map<Span, Span[]>();
   walkTree<Place>(withHangingCalls(reported), {}, (span, above) => {
     const place = placeOf(span, above);
-    const { root, ask } = place;
-    if (span === ask) callsByAsk.set(ask, []);
-    if (ask && isCall(span)) callsByAsk.get(ask)!.push(span);
+    const { root, operation } = place;
+    if (span === operation) callsByOperation.set(operation, []);
+    if (operation && isCall(span)) callsByOperation.get(operation)!.push(span);
     if (span === root) membersByRoot.set(root, [root]);
     else if (root && (isLlmSpan(span) || isTool(span) || isWorkflow(span))) membersByRoot.get(root)!.push(span);
     return place;
   });
   return [...membersByRoot].flatMap(([root, unsorted]) => {
     const members = unsorted.toSorted(byStart);
-    const asks = members.filter((span) => callsByAsk.has(span));
-    if (asks.length === 0) return [];
-    const mainAsk = answerAmong(asks, root);
+    const operations = members.filter((span) => callsByOperation.has(span));
+    if (operations.length === 0) return [];
+    const answering = answerAmong(operations, root);
     const lastEndMs = Math.max(...members.map(({ endedAt }) => endedAt)) - root.startedAt;
-    const isAnswered = root.attributes[ATTR.deliveryOutcome] !== 'client_left' && mainAsk.startedAt <= root.endedAt;
+    const isAnswered = root.attributes[ATTR.deliveryOutcome] !== 'client_left' && answering.startedAt <= root.endedAt;
     return {
       root,
       members,
       calls: members.filter(isCall),
-      asks,
-      mainAsk,
+      operations,
+      answering,
       durationMs: isAnswered ? durationOf(root) : lastEndMs,
       lastEndMs,
-      callsOf: (ask) => callsByAsk.get(ask) ?? [],
+      callsOf: (operation) => callsByOperation.get(operation) ?? [],
     };
   });
 }
@@ -109,12 +109,13 @@ export function withHangingCalls(spans: readonly Span[]): Span[] {
   return [...byId.values()];
 }
 
-function placeOf(span: Span, { root, ask }: Place): Place {
+function placeOf(span: Span, { root, operation }: Place): Place {
   // Next.js puts a SERVER span of its own under the one that has the delivery.
-  const isInner = root && ATTR.deliveryOutcome in root.attributes && !ask && !(ATTR.deliveryOutcome in span.attributes);
+  const isInner =
+    root && ATTR.deliveryOutcome in root.attributes && !operation && !(ATTR.deliveryOutcome in span.attributes);
   if (isRequest(span) && !(isInner && root.service === span.service)) return { root: span };
-  if (isAsk(span)) return { root: root ?? span, ask: ask ?? span };
-  return { root: root ?? (isWorkflow(span) ? span : undefined), ask };
+  if (isOperation(span)) return { root: root ?? span, operation: operation ?? span };
+  return { root: root ?? (isWorkflow(span) ? span : undefined), operation };
 }
 
 function byStart(a: Span, b: Span): number {

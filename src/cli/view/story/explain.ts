@@ -15,12 +15,12 @@ type Explanation = Verdict & { readonly blame: Blame | undefined };
 const LEAST_BOTTLENECK_SHARE = 0.2;
 
 export function explain(entry: Entry, ending: string): Explanation {
-  const { root, asks, mainAsk } = entry;
-  if (mainAsk.isHanging) return explainHanging(entry);
+  const { root, operations, answering } = entry;
+  if (answering.isHanging) return explainHanging(entry);
   const time = explainTime(entry);
-  const bad = explainEnding(root, ending, mainAsk);
+  const bad = explainEnding(root, ending, answering);
   if (bad) return { blame: time.blame, cause: `${bad.cause}, and ${time.cause}`, advice: bad.advice ?? time.advice };
-  const other = asks.find((ask) => terminationOf(ask) === 'error');
+  const other = operations.find((operation) => terminationOf(operation) === 'error');
   if (!other || time.blame === 'retries') return time;
   return { ...time, cause: `${time.cause}, and another call failed (${describeError(other)})` };
 }
@@ -36,7 +36,7 @@ function explainHanging({ members }: Entry): Explanation {
 }
 
 function explainTime(entry: Entry): Explanation {
-  const { root, members, asks, mainAsk, durationMs } = entry;
+  const { root, members, operations, answering, durationMs } = entry;
   if (root.attributes[ATTR.deliveryOutcome] === 'buffered')
     return { blame: 'buffered', ...bufferedVerdict(numberIn(root, ATTR.deliveryMaxDelayMs)) };
 
@@ -46,8 +46,8 @@ function explainTime(entry: Entry): Explanation {
   const bands = setUpBands(entry);
   const retries = bands.filter(({ kind }) => kind !== 'connect');
   // Each stream's time goes to its own bottleneck. The answer's comes first, and so wins a tie.
-  const groups = [...new Set([mainAsk, ...asks].map((ask) => textIn(ask, ATTR.bottleneck)))]
-    .map((name) => ({ name, own: asks.filter((ask) => textIn(ask, ATTR.bottleneck) === name) }))
+  const groups = [...new Set([answering, ...operations].map((operation) => textIn(operation, ATTR.bottleneck)))]
+    .map((name) => ({ name, own: operations.filter((operation) => textIn(operation, ATTR.bottleneck) === name) }))
     .toSorted((a, b) => spent(stretchesOf(b.own)) - spent(stretchesOf(a.own)));
   const { name, own } = groups[0]!;
 
@@ -56,8 +56,8 @@ function explainTime(entry: Entry): Explanation {
     const cause = `the app's tools took ${milliseconds(spent(tools))}`;
     return { blame: 'tools', cause, advice: 'make the slowest one quicker, or run them side by side' };
   }
-  const outsideMs = durationMs - spent([...stretchesOf(asks), ...tools, ...retries]);
-  if (outsideMs > durationMs / 2) return explainOutside(outsideMs, stretchOf(asks[0]!, root).from);
+  const outsideMs = durationMs - spent([...stretchesOf(operations), ...tools, ...retries]);
+  if (outsideMs > durationMs / 2) return explainOutside(outsideMs, stretchOf(operations[0]!, root).from);
 
   const blockedMs = isBottleneck(name) ? 0 : spent(blocksOf(entry));
   const blame = spent(retries) > durationMs / 2 ? 'retries' : blockedMs > durationMs / 2 ? 'event_loop' : name;
@@ -69,7 +69,7 @@ function explainTime(entry: Entry): Explanation {
   const figures = {
     connectMs: spent(bands.filter(({ kind }: Band) => kind === 'connect')),
     retryMs: spent(retries),
-    localDelayMs: Math.max(blockedMs, ...own.map((ask) => numberIn(ask, ATTR.localDelayMs) ?? 0)),
+    localDelayMs: Math.max(blockedMs, ...own.map((operation) => numberIn(operation, ATTR.localDelayMs) ?? 0)),
     maxStallMs: Math.max(0, ...stalls),
   };
   return { blame, ...streamVerdict(blame, figures) };

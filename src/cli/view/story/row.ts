@@ -8,12 +8,12 @@ import { isRequest, modelOf, type Entry } from './entries.ts';
 import { explain } from './explain.ts';
 
 export function rowOf(entry: Entry): Row {
-  const { root, calls, asks, mainAsk } = entry;
-  const task = textIn(mainAsk, ATTR.taskType);
-  const servedBy = entry.callsOf(mainAsk).at(-1);
-  const { ending, termination } = endingOf(root, mainAsk);
+  const { root, calls, operations, answering } = entry;
+  const task = textIn(answering, ATTR.taskType);
+  const servedBy = entry.callsOf(answering).at(-1);
+  const { ending, termination } = endingOf(root, answering);
   // An operation whose calls are not here still has their sum.
-  const counted = calls.length > 0 ? calls : asks;
+  const counted = calls.length > 0 ? calls : operations;
   return {
     path: `/traces/${root.traceId}/${root.id}`,
     startedAt: root.startedAt,
@@ -21,15 +21,15 @@ export function rowOf(entry: Entry): Row {
     task: isRequest(root) ? task : undefined,
     model: servedBy && modelOf(servedBy),
     calls: calls.map(summarize),
-    ttftMs: numberIn(mainAsk, ATTR.ttftMs),
+    ttftMs: numberIn(answering, ATTR.ttftMs),
     durationMs: root.isHanging ? undefined : entry.durationMs,
     inputTokens: sumOf(counted, ATTR.inputTokens),
     outputTokens: sumOf(counted, ATTR.outputTokens),
     ending,
     termination,
     ...explain(entry, ending),
-    gapsMs: gapsOf(mainAsk),
-    gapP99Ms: numberIn(mainAsk, ATTR.gapP99Ms),
+    gapsMs: gapsOf(answering),
+    gapP99Ms: numberIn(answering, ATTR.gapP99Ms),
   };
 }
 

@@ -12,7 +12,7 @@ import { coveredMs, merged, onAxis, stretchOf } from './stretches.ts';
 const SAME_STALL_MS = 50;
 
 export function stallBands(call: Span, entry: Entry, blocks: readonly Stretch[]): Band[] {
-  const { root, members, asks } = entry;
+  const { root, members, operations } = entry;
   const arrivals = arrivalsOf(call, entry).map(({ at }) => at);
   const ends = [...arrivals, stretchOf(call, root).to];
   const firstOutputAt = onAxis(call, numberIn(call, ATTR.ttftMs) ?? durationOf(call), root);
@@ -32,7 +32,7 @@ export function stallBands(call: Span, entry: Entry, blocks: readonly Stretch[])
       const heardMs = coveredMs([gap, ...blocks]) - coveredMs(blocks);
       return heardMs >= leastMs && heardMs <= maxStallMs + SAME_STALL_MS;
     });
-  const who = asks.length > 1 ? modelOf(call) : 'provider';
+  const who = operations.length > 1 ? modelOf(call) : 'provider';
   return merged([...reported, ...proven]).map((stall) => {
     const isBeforeOutput = stall.to <= firstOutputAt + SAME_STALL_MS;
     return { ...stall, kind: 'stall', label: `${who} ${isBeforeOutput ? 'silent' : 'stalled'}` };

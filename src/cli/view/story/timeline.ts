@@ -10,11 +10,11 @@ import { isRequest, modelOf, type Entry } from './entries.ts';
 import { onAxis, stretchOf } from './stretches.ts';
 
 export function timelineOf(entry: Entry): Timeline {
-  const { root, calls, asks, lastEndMs } = entry;
+  const { root, calls, operations, lastEndMs } = entry;
   const { chunks, ticks } = followChunks(entry);
   const bars = [
     ...calls.flatMap((call) => providerBars(call, entry)),
-    ...asks.flatMap((ask) => readBar(ask, root)),
+    ...operations.flatMap((operation) => readBar(operation, root)),
     ...(ticks.written.length === 0 ? writtenBar(root) : []),
   ];
   const isBlank = (lane: Lane): boolean => ticks[lane].length === 0 && !bars.some((bar) => bar.lane === lane);
@@ -50,11 +50,11 @@ function providerBars(call: Span, entry: Entry): Bar[] {
   return [wait, { lane: 'arrived', from: outputAt, to, isWait: false, label }];
 }
 
-function readBar(ask: Span, root: Span): Bar[] {
-  const [fromMs, toMs] = [numberIn(ask, ATTR.ttftMs), numberIn(ask, ATTR.streamDurationMs)];
-  if (ask.chunks.length > 0 || fromMs === undefined || isSocketOnly(ask)) return [];
-  const label = `${numberIn(ask, ATTR.chunkCount)} chunks`;
-  return [{ ...stretchOf(ask, root, fromMs, toMs), lane: 'read', isWait: false, label }];
+function readBar(operation: Span, root: Span): Bar[] {
+  const [fromMs, toMs] = [numberIn(operation, ATTR.ttftMs), numberIn(operation, ATTR.streamDurationMs)];
+  if (operation.chunks.length > 0 || fromMs === undefined || isSocketOnly(operation)) return [];
+  const label = `${numberIn(operation, ATTR.chunkCount)} chunks`;
+  return [{ ...stretchOf(operation, root, fromMs, toMs), lane: 'read', isWait: false, label }];
 }
 
 function writtenBar(root: Span): Bar[] {
@@ -63,10 +63,10 @@ function writtenBar(root: Span): Bar[] {
   return fromMs === undefined ? [] : [{ ...stretchOf(root, root, fromMs), lane: 'written', isWait: false, label }];
 }
 
-function whyBlank(lane: Lane, { root, mainAsk }: Entry): string {
+function whyBlank(lane: Lane, { root, answering }: Entry): string {
   if (root.isHanging) return lane === 'arrived' ? '' : 'Known once the call has ended';
   if (lane === 'written' && !isRequest(root)) return 'Under no HTTP request, or one that is still open';
-  if (!(ATTR.chunkCount in mainAsk.attributes)) return 'Not streamed';
+  if (!(ATTR.chunkCount in answering.attributes)) return 'Not streamed';
   if (lane === 'written') return 'No text was written';
-  return ATTR.ttftMs in mainAsk.attributes ? 'Not seen: this call was measured at the socket' : 'No output came';
+  return ATTR.ttftMs in answering.attributes ? 'Not seen: this call was measured at the socket' : 'No output came';
 }

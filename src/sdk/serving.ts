@@ -8,8 +8,8 @@ const EAGER_BURST = 10;
 const EAGER_INTERVAL_MS = 200;
 
 /**
- * Whether the process is a server. One that is not gets no last word at a signal, and may block in its next
- * statement, so its spans leave as they end, up to a few batches a second.
+ * Whether the process has served a request. Until then it has no SIGTERM listener of ours, so a signal would lose the
+ * spans that wait for their batch, and a blocking call would delay them. So they are sent as they end, at a limited rate.
  */
 export class Serving {
   hasBegun = false;
@@ -29,7 +29,7 @@ export class Serving {
     host.installed(host.listen({ requestStarted: () => this.hasBegun || noteRequest() }));
   }
 
-  /** Uses up one of the batches that may leave without waiting. */
+  /** Whether a batch may skip its delay. Each yes counts against the rate. */
   maySendNow(): boolean {
     if (this.hasBegun) return false;
     const at = now();

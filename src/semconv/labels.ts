@@ -6,7 +6,7 @@ type LabelValue = string | number | boolean;
 
 const MAX_VALUES_PER_LABEL = 1000;
 const OTHER = '_OTHER';
-/** Their few values are our own, so they count against no limit. */
+/** Labels with a few fixed values that we choose. They cannot grow, so they count against no budget. */
 const OWN_KEYS: ReadonlySet<string> = new Set([
   ATTR.operationName,
   ATTR.termination,
@@ -41,7 +41,7 @@ class LabelBudget {
   }
 }
 
-// Apart, so that mistyped names, which only ever fail, displace none that work.
+// Two budgets, so that mistyped model names, whose calls only ever fail, cannot use up that of the names that work.
 const working = new LabelBudget(10_000);
 const unproven = new LabelBudget(5000);
 
@@ -85,7 +85,7 @@ export class Labels {
 
   private admit(key: string, value: LabelValue, hasWorked: boolean): Labels {
     const isOwn = OWN_KEYS.has(key);
-    // What alerts count failures by outlives an overflow.
+    // An overflowed series keeps our own labels and the error type, since alerts count failures by them.
     if (this.isOverflow && !isOwn && key !== ATTR.errorType) return this;
     const budget = hasWorked || (this.hasWorked && FAILURE_KEYS.has(key)) ? working : unproven;
     if (!isOwn && !this.isOverflow && budget.sets >= budget.maxSets) {
@@ -105,7 +105,7 @@ export class Labels {
   }
 }
 
-/** Labels are first needed as a call starts, before it is known to work. */
+/** Moves labels to the `working` budget. They are made as a call starts, before it is known to work. */
 function promote(labels: Labels, key: string, value: LabelValue): void {
   labels.hasWorked = true;
   if (OWN_KEYS.has(key) || working.sets >= working.maxSets) return;

@@ -97,7 +97,10 @@ export class Reading {
     return choice;
   }
 
-  /** The first id stands, and the latest model: a router names its choice late. One that only echoes the request does not. */
+  /**
+   * Keeps the first id and the latest model, since a router may name the model that it chose only in a late frame.
+   * A frame that repeats the requested name does not replace a model that is already known.
+   */
   identify(id: unknown, model: unknown): void {
     this.id ??= shortText(id);
     if (model === this.lastNamedModel) return;
@@ -107,7 +110,7 @@ export class Reading {
       this.model = withoutModelPrefix(named);
   }
 
-  /** For two fields that OpenAI's format repeats in every frame. */
+  /** OpenAI's format repeats both in every frame, so each is parsed only when it changes. */
   noteFingerprintAndTier(fingerprint: unknown, serviceTier: unknown): void {
     if (fingerprint !== this.lastFingerprint) this.software ??= softwareNamedBy((this.lastFingerprint = fingerprint));
     if (serviceTier !== this.lastTier) this.billing.served('service_tier', (this.lastTier = serviceTier));

@@ -91,7 +91,7 @@ export class AfterResponse implements RequestWatcher {
   }
 }
 
-/** Where the response cannot be seen, the hold for Next.js's span stands for it. */
+/** Without a served request, a call's grace starts at once: the hold on Next.js's own span covers the response. */
 function isAnswered({ served, mayLinger }: Hold): boolean {
   return served ? served.ending !== undefined || served.leftAt !== undefined : mayLinger;
 }

@@ -15,7 +15,10 @@ export function guardSigterm(lastWork: () => void): () => void {
     emitter.off('newListener', yieldToApp).off('SIGTERM', onSignal);
   }
 
-  /** Once the app's listener is in. With none for a moment, Node would forget a signal that it has put off. */
+  /**
+   * Removes our listener when the app adds its own. `newListener` fires before that one is added, and Node drops a
+   * pending signal when its last listener goes, so the removal waits for a microtask.
+   */
   function yieldToApp(event: unknown): void {
     if (event === 'SIGTERM') queueMicrotask(() => emitter.listenerCount('SIGTERM') > 1 && standDown());
   }
@@ -30,14 +33,15 @@ export function guardSigterm(lastWork: () => void): () => void {
   }
 
   host.installed(standDown);
-  // Not as soon as the app's handler goes: one that removes itself and raises the signal again must die on that line.
+  // We listen again at the next request, not when the app's handler is removed: a handler that removes itself and
+  // raises the signal again expects the process to die at once.
   return () => {
     if (emitter.listenerCount('SIGTERM') > 0) return;
     emitter.off('newListener', yieldToApp).on('SIGTERM', onSignal).on('newListener', yieldToApp);
   };
 }
 
-/** Node's own handler does this before it dies, and any listener discards that handler for good. */
+/** Node's built-in SIGTERM handler resets the terminal, but adding a listener removes that handler for good. */
 function leaveRawMode(): void {
   if (process.getBuiltinModule('node:tty').isatty(0) && process.stdin.isRaw) process.stdin.setRawMode(false);
 }

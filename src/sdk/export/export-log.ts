@@ -64,7 +64,7 @@ export class ExportLog {
 
   private sent(signal: Signal, spanCount: number, rejected: number): void {
     this.unsettledSpans -= spanCount;
-    // Trouble that has passed cost nothing.
+    // No warning is needed for a failure that later tries made good.
     if (!this.closing?.get(signal)?.isDropped) this.closing?.delete(signal);
     if (rejected === 0) return void (signal === 'traces' && this.reportDrops());
     if (signal === 'traces') this.lost(rejected);

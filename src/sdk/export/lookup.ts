@@ -19,7 +19,7 @@ export async function addressesOf(host: string): Promise<LookupAddress[]> {
   if (!known) return fresh;
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => resolve(known), SLOW_LOOKUP_MS);
-    // The old address of a name that is gone may be somebody else's by now.
+    // A name that no longer exists gets no cached address, which may belong to another host by now.
     void fresh
       .then(resolve, (error) => (causeOf(error) === 'ENOTFOUND' ? reject(error) : resolve(known)))
       .finally(() => clearTimeout(timer));

@@ -1,6 +1,6 @@
 /** Under the 4 MiB that gRPC servers and many proxies accept. */
 const MAX_REQUEST_BYTES = 3.5 * 1024 * 1024;
-/** A limit may be raised, or have been a proxy's passing fault. */
+/** A learned size limit expires, since the collector's may be raised, or a proxy may have refused by mistake. */
 const REMEMBER_SIZE_MS = 600_000;
 const MAX_TIMEOUT_MS = 240_000;
 
@@ -27,12 +27,12 @@ export class RequestLimits {
     this.learnedUntil = performance.now() + REMEMBER_SIZE_MS;
   }
 
-  /** A slow collector keeps each copy that it is sent, so the next one gets longer. */
+  /** Doubles the timeout. A slow collector may have stored the request, and then each retry is a duplicate. */
   unansweredAfter(waitedMs: number): void {
     this.waitMs = Math.max(this.waitMs, Math.min(MAX_TIMEOUT_MS, 2 * waitedMs));
   }
 
-  /** The longer wait lasts while the collector is slow. */
+  /** Lowers a raised timeout to twice the time of the latest answer. */
   answeredAfter(tookMs: number): void {
     this.waitMs = Math.min(this.waitMs, 2 * tookMs);
   }

@@ -36,7 +36,7 @@ interface Flush {
 const BACKOFF_MS = [250, 5000] as const;
 const FLUSH_BACKOFF_MS = [50, 250] as const;
 const MAX_RETRY_AFTER_MS = 300_000;
-/** A flush rides out a hiccup, and does not spend its whole time on a collector that is plainly down. */
+/** A flush retries a few times for a brief fault, then gives up, so that a collector that is down does not delay exit. */
 const FLUSH_TRIES = 3;
 
 /** The batches of one signal: sent in order, kept through an outage, and dropped oldest first at the limits. */

@@ -14,7 +14,7 @@ interface ThreadListener {
   died(cause: string, untaken: Parcel[], lostSpans: number): void;
 }
 
-/** One life of the sender thread, and what it owes. The constructor throws if Node will not start a thread. */
+/** One sender thread, and the spans that it has not yet sent. The constructor throws if Node will not start a thread. */
 export class ThreadLink {
   private readonly cells = new Int32Array(new SharedArrayBuffer(4 * Object.keys(CELL).length));
   private readonly startedAt = now();

@@ -98,7 +98,7 @@ export class MetricPipeline implements Pipeline {
     );
   }
 
-  /** From here on its readers keep the time, and take our counts along. */
+  /** Stops our timer, since the SDK's readers have their own, and export our counts with the app's metrics. */
   private startProvider(): Sdk.MeterProvider {
     const sdk = require('./metrics.lazy.ts') as typeof import('./metrics.lazy.ts');
     const { counts, resource, intervalMs: exportIntervalMillis } = this;

@@ -1,7 +1,7 @@
 // Cuts a serialized OTLP request into smaller ones. Each part repeats the resource, scope and metric of its items.
 import { JSON_TEXT, PROTOBUF, type ChildFields, type Encoding } from './encodings.ts';
 import type { OtlpTarget, Signal } from './otlp-target.ts';
-import type { Route } from './send-queue.ts';
+import type { BatchSender } from './send-queue.ts';
 
 interface Piece<Message> {
   readonly message: Message;
@@ -25,7 +25,7 @@ const PATHS: Readonly<Record<Signal, readonly ChildFields[]>> = {
 /** The most that a child costs beyond its own bytes: a tag and a length, or a comma. */
 const FRAMING_BYTES = 6;
 
-export function splitterOf(signal: Signal, protocol: OtlpTarget['protocol']): Route['split'] {
+export function splitterOf(signal: Signal, protocol: OtlpTarget['protocol']): BatchSender['split'] {
   const encoding: Encoding<unknown> = protocol === 'http/json' ? JSON_TEXT : PROTOBUF;
   return (body, maxBytes) =>
     cut(encoding, encoding.decode(body), PATHS[signal], maxBytes).map(({ message, items }) => ({

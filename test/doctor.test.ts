@@ -132,3 +132,9 @@ test('gRPC in a Next.js app gets a warning', async () => {
   };
   expect(await diagnose(NEXT_APP, env)).toMatch(/warn +gRPC .* standalone/);
 });
+
+test('the test export reads quoted variables as the preload does', async () => {
+  const run = await doctor({ env: { OTEL_SERVICE_NAME: '"shop"', OTEL_EXPORTER_OTLP_HEADERS: '"x-team=search"' } });
+  expect(run.spans[0].resource['service.name']).toBe('shop');
+  expect(run.exports.map(({ headers }) => headers['x-team'])).toEqual(['search', 'search']);
+});

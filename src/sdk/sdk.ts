@@ -5,7 +5,7 @@ import { getPropagatorFromEnv, setupContextManager, setupPropagator } from '#sdk
 import { diagLogLevelFromString } from '@opentelemetry/core';
 import { TracerProvider } from '@opentelemetry/sdk-trace';
 import { isMainThread } from 'node:worker_threads';
-import { variable } from '../config/environment.ts';
+import { variable, withCleanOtelVariables } from '../config/environment.ts';
 import { soonAfterFirstCall } from '../core/first-call.ts';
 import { host } from '../core/host.ts';
 import { MAX_CHUNK_EVENTS } from '../semconv/chunk-events.ts';
@@ -19,15 +19,16 @@ import { guardExit } from './exit/exit.ts';
 import { guardSigterm } from './exit/sigterm.ts';
 import { destinationsOf } from './export/otlp-target.ts';
 import type { Post } from './export/parcels.ts';
+import { registerGlobals } from './globals.ts';
 import { logPipeline } from './log-pipeline.ts';
 import { MetricCounts } from './metrics/counts.ts';
 import { areSdkMetricsOn, MetricPipeline } from './metrics/pipeline.ts';
-import { nextJsScrubber } from './next-js.ts';
+import { nextJsScrubber } from './next-scrubber.ts';
 import { NextRequests } from './next-requests.ts';
 import { detectResource } from './resource.ts';
 import { Serving } from './serving.ts';
 import { tracePipeline } from './trace-pipeline.ts';
-import { watchVendorTracers } from './vendor-tracers.ts';
+import { silenceVendorTracers } from './vendor-tracers.ts';
 import { WorkerInbox } from './workers/inbox.ts';
 import { relayToMainThread } from './workers/relay.ts';
 
@@ -41,7 +42,11 @@ const OTHER_EVENTS = 128;
 const PREPARE_AFTER_MS = 75;
 const SCRIPT_METRICS_INTERVAL_MS = 5000;
 
-export function startSdk(destination: Destination): RunningSdk {
+export function startSdk(destination: Destination, onNextRequest: () => void): RunningSdk {
+  return withCleanOtelVariables(() => assembleSdk(destination, onNextRequest));
+}
+
+function assembleSdk(destination: Destination, onNextRequest: () => void): RunningSdk {
   const logLevel = diagLogLevelFromString(variable('OTEL_LOG_LEVEL'));
   if (logLevel !== undefined) api.diag.setLogger(new api.DiagConsoleLogger(), { logLevel });
   const [traces, metrics, logs] = [destinationsOf('traces'), destinationsOf('metrics'), destinationsOf('logs')];
@@ -59,18 +64,19 @@ export function startSdk(destination: Destination): RunningSdk {
   const post: Post = (parcel) => outbox.post(parcel);
 
   const resource = detectResource();
-  const isUrgent = relay ? () => true : () => serving.takeEagerTurn();
+  const isUrgent = relay ? () => true : () => serving.maySendNow();
   const spanPipeline = tracePipeline(traces, post, isUrgent);
   const metricsPipeline = new MetricPipeline(metrics, post, counts, resource);
   const logsPipeline = logPipeline(logs, post, isUrgent, resource);
   const pipelines = [spanPipeline, metricsPipeline, logsPipeline];
-  const nextRequests = new NextRequests();
-  setupContextManager(undefined);
-  setupPropagator(getPropagatorFromEnv());
-  if (metricsPipeline.isOn) api.metrics.setGlobalMeterProvider(metricsPipeline.meterProvider);
-  // Version 1.9 of the API has no logs.
-  api.logs?.setGlobalLoggerProvider(logsPipeline);
-  if (spanPipeline.stages.length > 0) {
+  const nextRequests = new NextRequests(onNextRequest);
+  const unregister = registerGlobals(() => {
+    setupContextManager(undefined);
+    setupPropagator(getPropagatorFromEnv());
+    if (metricsPipeline.isOn) api.metrics.setGlobalMeterProvider(metricsPipeline.meterProvider);
+    // Version 1.9 of the API has no logs.
+    api.logs?.setGlobalLoggerProvider(logsPipeline);
+    if (spanPipeline.stages.length === 0) return;
     const eventLimit = variable('OTEL_SPAN_EVENT_COUNT_LIMIT')
       ? {}
       : { eventCountLimit: MAX_CHUNK_EVENTS + OTHER_EVENTS };
@@ -82,14 +88,14 @@ export function startSdk(destination: Destination): RunningSdk {
       meterProvider: areSdkMetricsOn() ? api.metrics.getMeterProvider() : undefined,
     });
     if (api.trace.setGlobalTracerProvider(provider)) destination.use({ ownTracerProvider: otelGlobals()!.trace });
-  }
+  });
   if (!otelGlobals()?.context) {
     warnOnce(
       'another version of @opentelemetry/api was set up first, so no spans can be recorded. Preload streamscope/register before it.',
     );
   }
   const tracerProvider = otelGlobals()?.trace;
-  if (tracerProvider) watchVendorTracers(tracerProvider);
+  if (tracerProvider) silenceVendorTracers(tracerProvider);
 
   if (metricsPipeline.isOn) destination.use({ recorder: relay?.recorder ?? counts });
   const sendMetricsSoon = throttled(
@@ -114,7 +120,7 @@ export function startSdk(destination: Destination): RunningSdk {
   process.on('beforeExit', emptyAll);
   host.installed(() => {
     process.off('beforeExit', emptyAll);
-    for (const global of [api.trace, api.metrics, api.logs, api.context, api.propagation]) global?.disable();
+    unregister();
     void lastFlush
       .finally(() => (outbox.close(), Promise.all(pipelines.map((each) => each.shutdown()))))
       .catch(() => {});

@@ -1,14 +1,15 @@
 import { host } from '../core/host.ts';
 import { listenTo } from '../support/channels.ts';
 import { now } from '../support/clock.ts';
+import { ownServers } from '../support/own-servers.ts';
 
 const REQUEST_CHANNELS = ['http.server.request.start', 'http2.server.stream.created'];
 const EAGER_BURST = 10;
 const EAGER_INTERVAL_MS = 200;
 
 /**
- * Whether the process is a server. One that is not gets no last word at a signal, and may block in its next
- * statement, so its spans leave as they end, up to a few batches a second.
+ * Whether the process has served a request. Until then it has no SIGTERM listener of ours, so a signal would lose the
+ * spans that wait for their batch, and a blocking call would delay them. So they are sent as they end, at a limited rate.
  */
 export class Serving {
   hasBegun = false;
@@ -20,13 +21,16 @@ export class Serving {
       this.hasBegun = true;
       onRequest();
     };
-    for (const channel of REQUEST_CHANNELS) host.installed(listenTo(channel, noteRequest));
+    const onMessage = ({ server }: { server?: object }): void => {
+      if (!server || !ownServers.has(server)) noteRequest();
+    };
+    for (const channel of REQUEST_CHANNELS) host.installed(listenTo(channel, onMessage));
     // A request that Next.js took before we had started is on no channel.
     host.installed(host.listen({ requestStarted: () => this.hasBegun || noteRequest() }));
   }
 
-  /** Uses up one of the batches that may leave without waiting. */
-  takeEagerTurn(): boolean {
+  /** Whether a batch may skip its delay. Each yes counts against the rate. */
+  maySendNow(): boolean {
     if (this.hasBegun) return false;
     const at = now();
     this.allowance = Math.min(EAGER_BURST, this.allowance + (at - this.reckonedAt) / EAGER_INTERVAL_MS);

@@ -1,4 +1,5 @@
 import { Billing } from './billing.ts';
+import { isFailureReason } from './finish-reasons.ts';
 import { count, shortText } from './json.ts';
 import { withoutModelPrefix } from './providers.ts';
 import { softwareNamedBy, type ServerTimes } from './server-reports.ts';
@@ -7,9 +8,6 @@ import type { Transcript } from './transcript.ts';
 import { latestCount, type Usage } from './usage.ts';
 
 const MAX_CHOICES = 128;
-/** The reasons, in any provider's words, that say that it failed. Limits and filters are finishes. */
-const FAILURE_REASON =
-  /^((\w+_)?(error|timeout|failed)|abort|malformed_\w+|insufficient_system_resource|engine_overloaded|unexpected_tool_call|missing_thought_signature|pup_limited_disabled)$/i;
 
 /** What a wire reader has learnt of a response. One object serves a whole stream, so a chunk allocates nothing. */
 export class Reading {
@@ -99,7 +97,10 @@ export class Reading {
     return choice;
   }
 
-  /** The first id stands, and the latest model: a router names its choice late. One that only echoes the request does not. */
+  /**
+   * Keeps the first id and the latest model, since a router may name the model that it chose only in a late frame.
+   * A frame that repeats the requested name does not replace a model that is already known.
+   */
   identify(id: unknown, model: unknown): void {
     this.id ??= shortText(id);
     if (model === this.lastNamedModel) return;
@@ -109,8 +110,8 @@ export class Reading {
       this.model = withoutModelPrefix(named);
   }
 
-  /** For two fields that OpenAI's format repeats in every frame. */
-  noteRepeated(fingerprint: unknown, serviceTier: unknown): void {
+  /** OpenAI's format repeats both in every frame, so each is parsed only when it changes. */
+  noteFingerprintAndTier(fingerprint: unknown, serviceTier: unknown): void {
     if (fingerprint !== this.lastFingerprint) this.software ??= softwareNamedBy((this.lastFingerprint = fingerprint));
     if (serviceTier !== this.lastTier) this.billing.served('service_tier', (this.lastTier = serviceTier));
   }
@@ -154,7 +155,7 @@ export class Reading {
   }
 
   failIfSaid(reason: unknown): void {
-    if (typeof reason === 'string' && FAILURE_REASON.test(reason)) this.error ??= { code: reason };
+    if (isFailureReason(reason)) this.error ??= { code: reason };
   }
 
   /** Usage is a running total, so the latest stands. But 0 is how servers and adapters say "unknown". */

@@ -8,7 +8,7 @@ export interface Batch {
   readonly spanCount: number;
 }
 
-export interface Route {
+export interface BatchSender {
   readonly send: Send;
   /** Every part is within `maxBytes`, or holds a single item. */
   readonly split: (body: Uint8Array, maxBytes: number) => Batch[];
@@ -36,7 +36,7 @@ interface Flush {
 const BACKOFF_MS = [250, 5000] as const;
 const FLUSH_BACKOFF_MS = [50, 250] as const;
 const MAX_RETRY_AFTER_MS = 300_000;
-/** A flush rides out a hiccup, and does not spend its whole time on a collector that is plainly down. */
+/** A flush retries a few times for a brief fault, then gives up, so that a collector that is down does not delay exit. */
 const FLUSH_TRIES = 3;
 
 /** The batches of one signal: sent in order, kept through an outage, and dropped oldest first at the limits. */
@@ -54,7 +54,7 @@ export class SendQueue {
   private notBefore = -Infinity;
 
   constructor(
-    private readonly route: Route,
+    private readonly sender: BatchSender,
     private readonly limits: QueueLimits,
     private readonly tell: (news: QueueNews) => void,
   ) {
@@ -107,7 +107,7 @@ export class SendQueue {
     const { timeoutMs } = this.request;
     const startedAt = performance.now();
     this.inFlight++;
-    const result = await this.route.send(batch.body, timeoutMs);
+    const result = await this.sender.send(batch.body, timeoutMs);
     this.inFlight--;
     if (result.status === 'retry') {
       if (result.trouble === 'silent') this.request.unansweredAfter(timeoutMs);
@@ -132,7 +132,7 @@ export class SendQueue {
 
   /** False for a single item. */
   private requeueInParts(batch: Batch, maxBytes: number): boolean {
-    const parts = this.route.split(batch.body, maxBytes);
+    const parts = this.sender.split(batch.body, maxBytes);
     if (parts.length < 2) return false;
     this.release(batch);
     for (const part of parts.toReversed()) this.waiting.unshift(this.hold(part));

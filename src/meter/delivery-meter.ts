@@ -7,6 +7,8 @@ const HELD_SHARE_OF_STREAM = 0.25;
 const ALWAYS_HELD_MS = 2000;
 /** A write with fewer bytes than this for each character that had piled up did not carry them. */
 const MIN_BYTES_PER_CHAR = { plain: 0.5, compressed: 0.01, doubtful: 0.2 };
+/** After this many lumps in a row were carried, the app is streaming, and what it left out before was filtered. */
+const STREAMING_LUMPS = 3;
 
 /** How surely a call's text was the answer, by how it went out. */
 const RANKS = { unwritten: 0, oneLump: 1, pieceByPiece: 2, asItCame: 3 };
@@ -28,14 +30,17 @@ interface HeldLump {
   readonly writtenFreeAt: number;
 }
 
-/** What became of one call's text. */
+/**
+ * What became of one call's text. Where a write is too small for the text before it, the app has either filtered that
+ * text out or kept it back. The account assumes the first, and a copy of it follows the second.
+ */
 export class TextAccount {
   firstArrivedAt = NaN;
   firstWrittenAt = NaN;
   maxDelayMs = 0;
   lumpCount = 0;
   chars = 0;
-  /** The ledger's: whether it is in the chain of accounts with a lump, and the next one there. */
+  /** The ledger keeps these two: its linked list of the accounts that have a lump. */
   isChained = false;
   nextChained?: TextAccount;
   private firstFreeAt = NaN;
@@ -49,7 +54,18 @@ export class TextAccount {
   private lumpWrittenAt = NaN;
   private lumpWrittenFreeAt = NaN;
   private lumpBytes = 0;
+  /** True if the lump may have gone to another call, and may as well be in a compressor. */
   private isLumpDoubtful = false;
+  private receivedChars = 0;
+  private carriedInARow = 0;
+  /** The copy, in which a lump goes on piling up until a write is large enough for it. */
+  private ifKeptBack?: TextAccount;
+  private keepsLumps = false;
+
+  /** The copy if most of the text did leave in the end, and otherwise this account. */
+  get likeliest(): TextAccount {
+    return this.ifKeptBack && this.ifKeptBack.chars > this.receivedChars / 2 ? this.ifKeptBack : this;
+  }
 
   /** True if most of its text had a write soon after it. A timer's progress events come too seldom for that. */
   get isPrompt(): boolean {
@@ -72,11 +88,15 @@ export class TextAccount {
     if (this.lumpChars === 0 || isCongested) this.lumpFirstFreeAt = freeAt;
     this.lumpLastFreeAt = freeAt;
     this.lumpChars += chars;
+    this.receivedChars += chars;
+    this.ifKeptBack?.textCame(chars, arrivedAt, freeAt, isCongested);
   }
 
   wrote(bytes: number, at: number, freeAt: number): void {
+    this.ifKeptBack?.wrote(bytes, at, freeAt);
     if (this.lumpChars === 0) return;
-    if (this.lumpBytes === 0) {
+    // Text that was kept back leaves in the large write, not in the progress events just before it.
+    if (this.lumpBytes === 0 || (this.keepsLumps && bytes > this.lumpBytes)) {
       this.lumpWrittenAt = at;
       this.lumpWrittenFreeAt = freeAt;
     }
@@ -87,9 +107,12 @@ export class TextAccount {
   settle(isCompressed: boolean): void {
     const { lumpWrittenAt: writtenAt, lumpWrittenFreeAt: writtenFreeAt, lumpChars: chars } = this;
     const { lumpFirstFreeAt: firstFreeAt, lumpLastFreeAt: lastFreeAt } = this;
+    this.ifKeptBack?.settle(isCompressed);
     if (this.lumpBytes === 0) return;
     const { doubtful, compressed, plain } = MIN_BYTES_PER_CHAR;
     const isCarried = this.lumpBytes >= chars * (this.isLumpDoubtful ? doubtful : isCompressed ? compressed : plain);
+    if (!this.keepsLumps) this.updateCopy(isCarried);
+    else if (!isCarried) return void (this.lumpBytes = 0);
     if (isCarried || writtenFreeAt - firstFreeAt < MIN_HELD_MS) {
       if (this.lumpCount++ === 0) {
         this.firstArrivedAt = this.lumpArrivedAt;
@@ -107,8 +130,20 @@ export class TextAccount {
 
   /** Another call has begun, so what is unwritten was for that call, unless a compressor may have it. */
   passOver(isCompressorHolding: boolean): void {
+    this.ifKeptBack?.passOver(isCompressorHolding);
     if (isCompressorHolding) this.isLumpDoubtful = true;
     else this.dropLump();
+  }
+
+  private updateCopy(isCarried: boolean): void {
+    this.carriedInARow = isCarried ? this.carriedInARow + 1 : 0;
+    if (this.carriedInARow === STREAMING_LUMPS) this.ifKeptBack = undefined;
+    if (isCarried || this.ifKeptBack) return;
+    const copy: TextAccount = Object.assign(new TextAccount(), this);
+    copy.held = this.held?.slice();
+    copy.keepsLumps = true;
+    copy.lumpBytes = 0;
+    this.ifKeptBack = copy;
   }
 
   private dropLump(): void {
@@ -172,7 +207,7 @@ export function deliveryFigures(accounts: readonly TextAccount[], startedAt: num
   let maxDelayMs = 0;
   let chars = 0;
   let heldChars = 0;
-  for (const account of accounts) {
+  for (const { likeliest: account } of accounts) {
     const lead = rankOf(account) - (answers[0] ? rankOf(answers[0]) : RANKS.unwritten);
     if (lead > 0 || (lead === 0 && account.lumpCount === 1 && account.chars > answers[0]!.chars)) answers = [account];
     else if (lead === 0 && account.lumpCount > 1) answers.push(account);

@@ -61,6 +61,45 @@ test("progress events during a helper's call are not the answer", () => {
   expect(figuresOf(helper, accountOf(relayed(texts(2000, 5, 20))))).toMatchObject({ ttftMs: 2001, maxDelayMs: 1 });
 });
 
+const progress = (from, until, gapMs) =>
+  texts(from, Math.floor((until - from) / gapMs), gapMs).map(([at]) => [at, -20]);
+
+test.each([120, 50])('an answer that is collected behind a small event every %i ms was held', (gapMs) => {
+  const events = [...texts(0, 400, 10), ...progress(gapMs + 1, 4500, gapMs), [4500, -4020]];
+  expect(figuresOf(accountOf(events))).toMatchObject({ ttftMs: 4500, maxDelayMs: 4500, isMostlyHeld: true });
+});
+
+test.each([
+  ['once', [[4001, -4020]], 3990],
+  ['in two lumps', [3305, 4001].map((at) => [at, -3400]), 3300],
+])('an answer that leaves %s was held, though one small event could have carried its start', (_, writes, delayMs) => {
+  const figures = figuresOf(accountOf([...texts(0, 400, 10), ...progress(1, 4000, 120), ...writes]));
+  expect(figures).toMatchObject({ maxDelayMs: expect.closeTo(delayMs, -2), isMostlyHeld: true });
+});
+
+test.each([
+  ['as it comes', relayed(texts(4000, 20, 10))],
+  ['in large frames', texts(4000, 20, 10).flatMap((text) => [text, [text[0] + 1, -2500]])],
+  ['before a large last event', [...relayed(texts(4000, 20, 10)), [4300, -5000]]],
+])('a hidden part is not held text, if the rest leaves %s', (_, rest) => {
+  const figures = figuresOf(accountOf([...texts(0, 400, 10), ...progress(121, 4000, 120), ...rest]));
+  expect(figures.isMostlyHeld).toBe(false);
+  expect(figures.maxDelayMs).toBeLessThan(200);
+});
+
+test("a helper's text behind small events is not held text", () => {
+  const helper = accountOf([...texts(0, 400, 10), ...progress(121, 4200, 120)]);
+  helper.passOver(false);
+  helper.wrote(5000, 4300, 4300);
+  helper.settle(false);
+  expect(figuresOf(helper).isMostlyHeld).toBe(false);
+  const beside = accountOf([...texts(0, 400, 10), ...progress(121, 4000, 120), [4300, -5000]]);
+  expect(figuresOf(beside, accountOf(relayed(texts(2000, 5, 20))))).toMatchObject({
+    maxDelayMs: 1,
+    isMostlyHeld: false,
+  });
+});
+
 test('a chunk costs the same however many calls the request has made', () => {
   const ledger = new TextLedger();
   const spies = (['settle', 'wrote', 'passOver'] as const).map((name) => vi.spyOn(TextAccount.prototype, name));

@@ -120,3 +120,34 @@ test.concurrent.for(['is slow to send', 'is kept back by a blocked process'])(
     expect([outcomes(run, 'limit-once'), run.calls[0].attributes['http.request.resend_count']]).toEqual([STREAMED, 1]);
   },
 );
+
+test("flush() ends the failed try of its own request, and leaves another request's to be retried", async () => {
+  const run = await runApp(
+    async ({ connect, load, read, require, until }) => {
+      const { addSink, flush } = await load('streamscope');
+      const events = [];
+      addSink({ emit: ({ event_type }) => events.push(event_type) });
+      let tries = 0;
+      let failedAtFlush;
+      const retryingLate = async (...args) => {
+        if (++tries === 2) await until(() => failedAtFlush !== undefined);
+        return fetch(...args);
+      };
+      const retrying = await connect('groq', { settings: { maxRetries: 1, fetch: retryingLate } });
+      const once = await connect('groq');
+      const server = require('node:http').createServer(async ({ url }, response) => {
+        if (url === '/retrying') return read(retrying.stream('limited')).then(() => response.end());
+        await read(once.stream('down'));
+        await flush();
+        failedAtFlush = events.filter((type) => type === 'llm.operation.failed').length;
+        response.end();
+      });
+      const { visit, close } = await require('./servers.cjs').listening(server);
+      await Promise.all([visit('/retrying'), until(() => tries === 2).then(() => visit('/flushing'))]);
+      close();
+      return failedAtFlush;
+    },
+    { scripts: { limited: [{ status: 429 }, {}] } },
+  );
+  expect([outcomes(run, 'limited'), run.result]).toEqual([STREAMED, 1]);
+});

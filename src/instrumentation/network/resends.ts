@@ -2,11 +2,13 @@
 // open for as long as its next one could take to come.
 import { trace, type Context } from '@opentelemetry/api';
 import type { Call, CallRequest } from '../../core/call.ts';
+import { servedIn } from '../../core/context.ts';
 import { loop } from '../../core/heartbeat.ts';
 import type { SocketWitness } from '../../core/socket-witness.ts';
 import { now } from '../../support/clock.ts';
 import { guarded } from '../../support/log.ts';
 import type { Undo } from '../../support/methods.ts';
+import { activeContext } from '../../support/otel.ts';
 import { outsideApp } from '../../support/timers.ts';
 import { retryAfterMs, type HeaderReader } from '../../wire/headers.ts';
 import { count } from '../../wire/json.ts';
@@ -84,7 +86,7 @@ export function awaitResend(
 function giveUp(failed: FailedTry): void {
   // A process that was blocked has kept the client from its next try too.
   if (loop.lateByAt(now()) >= GRACE_MS / 2) return void failed.timer.refresh();
-  // Only requests that began in time hold it, or steady traffic would for ever.
+  // Only the requests that began before its time ran out keep it open. Otherwise steady traffic would do so for ever.
   failed.heldBy ??= [...underWay].filter(
     ({ path, tryNumber }) => failed.nextTry === tryNumber && leadsTo(failed, path),
   );
@@ -134,7 +136,16 @@ function isNextTry(failed: FailedTry, request: CallRequest, { path, bodySize }: 
   return failed.bodySize === 0 || bodySize === 0 || (failed.bodySize === bodySize && earlier.model === request.model);
 }
 
-/** For a process that may be frozen next: what has failed so far is reported now. */
+/**
+ * For a process that may be frozen next: what has failed so far is reported now. A try under another request that is
+ * still being served is left, since that request keeps the process running and its client may yet retry.
+ */
 export function stopAwaitingResends(): void {
-  for (const tries of awaiting.values()) for (const { witness } of tries) guarded(FAULT_PLACE, () => witness.settle());
+  const flushing = servedIn(activeContext());
+  for (const tries of awaiting.values()) {
+    for (const { witness } of tries) {
+      const { served } = witness.call!;
+      if (!served || served.ending || served === flushing) guarded(FAULT_PLACE, () => witness.settle());
+    }
+  }
 }

@@ -66,6 +66,17 @@ test('so does one that is reached over HTTP/2', async () => {
   ]);
 });
 
+test('so does one over HTTP/2 that is listed after the preload', async () => {
+  const run = await runApp(
+    async ({ load, connect, read }) => {
+      (await load('streamscope')).start({ propagateTo: ['127.0.0.1'] });
+      await read((await connect('bedrock')).stream('a'));
+    },
+    { http2: true },
+  );
+  expect(run.requests[0].traceparent).toBe(`00-${run.calls[0].traceId}-${run.calls[0].id}-01`);
+});
+
 test('no other host does', async () => {
   const run = await runApp(callEveryWay, {
     input: OVER_HTTP1,

@@ -16,7 +16,7 @@ import { watchRequest } from './watch-request.ts';
 
 const watchers = new WeakMap<ClientRequest, RequestWatcher | null>();
 
-/** The channel on which a request's constructor announces it. */
+/** The first version of Node that publishes `http.client.request.created`. */
 const FIRST_WITH_CREATED_CHANNEL = '22.12.0';
 
 /** Runs `wrap` before the app's first request is sent. Where it can, it leaves `node:http` unloaded until then. */

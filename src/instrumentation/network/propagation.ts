@@ -13,6 +13,7 @@ import { serverOf } from '../../wire/providers.ts';
 import { wrapMethod, type Wrapper } from '../wrap.ts';
 import { beforeFirstRequest } from './http.ts';
 import { rawHeaderReader } from './request-watcher.ts';
+import { splitProxiedTarget } from './watch-request.ts';
 
 interface UndiciRequest {
   readonly origin: unknown;
@@ -26,17 +27,30 @@ interface Target {
 }
 
 const PLACE = 'propagating a trace';
+let isHttp2Due = false;
 
 export function propagateTraces(): Undo {
   // Node calls this to write the headers out, whichever method sends them.
   const stopWaiting = beforeFirstRequest((prototype) => wrapMethod(prototype, '_implicitHeader', withHttpHeaders));
-  if (isOn()) wrapMethod(http2SessionPrototype(), 'request', withHttp2Headers);
+  isHttp2Due = true;
+  propagateOverHttp2();
   const stopListening = listenTo('undici:request:create', ({ request }: { request: UndiciRequest }) => {
     if (!isOn()) return;
     const added = headersFor(serverOf(String(request.origin)), rawHeaderReader(request.headers));
     for (const [name, value] of added) request.addHeader(name, value);
   });
-  return () => (stopWaiting(), stopListening());
+  return () => {
+    isHttp2Due = false;
+    stopWaiting();
+    stopListening();
+  };
+}
+
+/** Call this when the settings have changed. The wrapper loads `node:http2`, so it waits until a host is listed. */
+export function propagateOverHttp2(): void {
+  if (!isHttp2Due || host.settings.propagateTo.length === 0) return;
+  isHttp2Due = false;
+  guarded(PLACE, () => wrapMethod(http2SessionPrototype(), 'request', withHttp2Headers));
 }
 
 function isOn(): boolean {
@@ -67,9 +81,8 @@ function targetOf(
   { protocol, host: address, path }: ClientRequest,
   hostHeader: string | undefined,
 ): Target | undefined {
-  // A request through a forward proxy has its whole URL as its path.
-  const beyondProxy = /^https?:\/\/[^/?]+/.exec(path);
-  if (beyondProxy) return serverOf(beyondProxy[0]);
+  const proxied = splitProxiedTarget(path);
+  if (proxied) return serverOf(proxied.origin);
   const named = serverOf(`${protocol}//${hostHeader ?? address}`);
   return named?.address === address.toLowerCase() ? named : { address: address.toLowerCase() };
 }

@@ -47,7 +47,7 @@ export function endingOfAbort(reason: unknown): Ending {
   return isLeaving(reason) ? CONSUMER_CLOSED : SIGNALLED;
 }
 
-function isTimeout(error: unknown): boolean {
+export function isTimeout(error: unknown): boolean {
   const matches = (pattern: RegExp, value: unknown): boolean => typeof value === 'string' && pattern.test(value);
   return causesOf(error).some(
     (link) =>

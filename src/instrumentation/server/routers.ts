@@ -33,7 +33,7 @@ function patchKoa({ prototype }: PatchableClass): boolean {
   wrapMethod(prototype, 'createContext', (createContext, app, args) => {
     const context = createContext.apply(app, args);
     // @koa/router sets this.
-    nameRoute(() => context._matchedRoute?.toString(), args[0]);
+    guarded('finding a route', () => nameRoute(() => context._matchedRoute?.toString(), args[0]));
     return context;
   });
   return true;
@@ -52,13 +52,15 @@ const hono: Library = {
 
 const noteHonoMatch: Wrapper = (match, router, args) => {
   const result = match.apply(router, args);
-  // At its first match, a SmartRouter replaces the method with that of the router which it has picked.
-  if (Object.hasOwn(router, 'match')) wrapMethod(router, 'match', noteHonoMatch);
-  guarded('finding a route', () => nameRoute(() => honoRoute(result[0])));
+  guarded('finding a route', () => {
+    // At its first match, a SmartRouter replaces the method with that of the router which it has picked.
+    if (Object.hasOwn(router, 'match')) wrapMethod(router, 'match', noteHonoMatch);
+    nameRoute(() => honoRoute(result[0]));
+  });
   return result;
 };
 
-/** Middleware is matched too. It takes `next`, and is mostly for all methods. */
+/** Hono's matches include middleware. A route's own handler takes no `next`, or else is for one method only. */
 function honoRoute(matches: readonly [[Method, { method: string; path: string }]][]): string | undefined {
   const routes = matches.map(([entry]) => entry);
   return (routes.find(([handler]) => handler.length < 2) ?? routes.find(([, { method }]) => method !== 'ALL'))?.[1]

@@ -1,7 +1,7 @@
 // Our telemetry integration for Vercel's AI SDK. It needs no patch, so it works in a bundle too.
 import { createContextKey } from '@opentelemetry/api';
 import { CONSUMER_CLOSED, FINISHED, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
-import { endingOfSignal } from '../../../core/error-endings.ts';
+import { endingOfSignal, isTimeout } from '../../../core/error-endings.ts';
 import { host } from '../../../core/host.ts';
 import { abandonWith } from '../../../core/open-work.ts';
 import { ScopeRun } from '../../../core/scope-run.ts';
@@ -25,7 +25,7 @@ const operations = new Map<unknown, AiOperation>();
 export const integration = {
   [OURS]: true,
 
-  /** The library reads this once for each call and holds it while it may report, so its collection means abandonment. */
+  /** `ai` reads this once for each call, and holds the hook while the call can go on. Once that is collected, the call was abandoned. */
   get onStart(): (event: Fields) => void {
     const hook = (event: Fields): void => guarded('starting an operation', () => startOperation(event, hook));
     return hook;
@@ -53,8 +53,7 @@ export const integration = {
   }),
   onError: forOperation((operation, { error }) => fail(operation, error)),
   onAbort: forOperation((operation, { reason }) => {
-    const timedOut = fields(reason).name === 'TimeoutError';
-    operation.endAs(endingOfSignal(operation.plan.source.signal) ?? (timedOut ? TIMED_OUT : SIGNALLED));
+    operation.endAs(endingOfSignal(operation.plan.source.signal) ?? (isTimeout(reason) ? TIMED_OUT : SIGNALLED));
   }),
 };
 

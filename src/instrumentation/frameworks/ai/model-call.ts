@@ -2,7 +2,7 @@
 import { trace, type Context } from '@opentelemetry/api';
 import type { Attempt } from '../../../core/attempt.ts';
 import { withWork, workIn } from '../../../core/context.ts';
-import { CONSUMER_CLOSED, FINISHED } from '../../../core/ending.ts';
+import { CONSUMER_CLOSED } from '../../../core/ending.ts';
 import type { Watcher } from '../../../core/response.ts';
 import { withScope, type Scope } from '../../../core/scope.ts';
 import { guarded } from '../../../support/log.ts';
@@ -10,7 +10,7 @@ import { activeContext } from '../../../support/otel.ts';
 import { fields, items, type Fields } from '../../../wire/json.ts';
 import { tapReadable } from '../../tap-readable.ts';
 import { runWatched, watchResult } from '../../watch.ts';
-import type { AiOperation } from './operation.ts';
+import { endAttempt, type AiOperation } from './operation.ts';
 
 type Result = PromiseLike<unknown>;
 type Execute = () => Result;
@@ -27,12 +27,6 @@ export function runModelCall(operation: AiOperation, model: Fields, body: unknow
   if (!call) return execute();
   const result = runWatched(call, call.callContext, execute);
   return watchResult(call, Promise.resolve(result), (value, at) => call.resultCame(value, at));
-}
-
-/** The attempt ends as its response has shown. */
-function endAttempt(attempt: Attempt, at: number): void {
-  attempt.drained(at);
-  attempt.interrupt(FINISHED, at);
 }
 
 class ModelCall implements Watcher {
@@ -57,7 +51,8 @@ class ModelCall implements Watcher {
       return endAttempt(this.attempt, at);
     }
     this.isStreaming = true;
-    // The library expects its instrumentation to put a tapped stream here. It is tried first, as tapping locks.
+    // The library expects its instrumentation to put a tapped stream here. Tapping locks the stream,
+    // so the property is first tested for being writable.
     if (Reflect.set(result as object, 'stream', stream))
       (result as { stream: unknown }).stream = tapReadable(stream as ReadableStream, this);
     else this.attempt.hidden();

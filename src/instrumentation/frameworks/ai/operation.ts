@@ -117,9 +117,10 @@ export class AiOperation extends Operation {
   /** The result gives the usage of a model that the socket has not seen. */
   modelCallReturned(result: Fields, batch: unknown): void {
     const attempt = this.expected.get(batch);
-    attempt?.received(result, now());
-    attempt?.drained(now());
-    attempt?.interrupt(FINISHED, now());
+    if (!attempt) return;
+    const at = now();
+    attempt.received(result, at);
+    endAttempt(attempt, at);
   }
 
   endingOf(error: unknown): Ending {
@@ -154,6 +155,12 @@ export class AiOperation extends Operation {
     super.stop(stop, at);
     this.onEnded();
   }
+}
+
+/** The attempt ends as its response has shown. */
+export function endAttempt(attempt: Attempt, at: number): void {
+  attempt.drained(at);
+  attempt.interrupt(FINISHED, at);
 }
 
 /** A call that a middleware makes, for retrieval or a guardrail, does not stand for the model's own. */

@@ -1,6 +1,7 @@
 // Each try of a LangGraph task is a node. Only objects that live for one run are touched, never the app's graph.
 import { TIMED_OUT } from '../../../core/ending.ts';
 import { explainAbort, signalOf } from '../../../core/error-endings.ts';
+import type { ScopeRun } from '../../../core/scope-run.ts';
 import { scopeIn } from '../../../core/scope.ts';
 import { guarded } from '../../../support/log.ts';
 import { defineHidden, isThenable, type Method } from '../../../support/methods.ts';
@@ -50,7 +51,7 @@ export function watchTasks({ runner, loop }: GraphRun): void {
     if (!add) continue;
     defineHidden(loop, method, function (...args) {
       const added: unknown = add.apply(this, args);
-      if (isThenable(added)) added.then(watchAdded, () => {});
+      if (isThenable(added)) guarded('watching a graph task', () => added.then(watchAdded, () => {}));
       else watchAdded(added);
       return added;
     });
@@ -68,16 +69,20 @@ function watchTask(loop: Loop, task: Task, branchName: string | undefined): void
   const fanOutIndex = path?.[0] === PUSH && typeof path[1] === 'number' ? path[1] : undefined;
   let tries = 0;
 
-  function invoke(...args: unknown[]): unknown {
+  function openTry(): ScopeRun | undefined {
     // A node that is not retried itself keeps the index of the node around it.
     const attemptIndex = tries > 0 || task.retry_policy ? tries : undefined;
     tries++;
     const context = activeContext();
+    return scopeIn(context) && openNode(context, { name, attemptIndex, fanOutIndex, branchName });
+  }
+
+  function invoke(...args: unknown[]): unknown {
     const body = (): unknown => proc.invoke(...args);
-    if (!scopeIn(context)) return body();
-    const node = openNode(context, { name, attemptIndex, fanOutIndex, branchName });
+    const node = guarded('watching a graph task', openTry);
+    if (!node) return body();
     const signal = signalOf(fields(args[1]).signal);
-    if (signal && task.timeout) explainTimeout(signal, loop.config);
+    if (signal && task.timeout) guarded('watching a graph task', () => explainTimeout(signal, loop.config));
     return runScope(node, body, signal);
   }
   task.proc = Object.create(proc, { invoke: { value: invoke } });

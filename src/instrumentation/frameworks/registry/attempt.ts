@@ -75,8 +75,12 @@ function startAttempt(selection: Selection, operation: Operation, options: unkno
   return operation.startAttempt({ alias, request, prices, awaitsReport }, options);
 }
 
-function watchStream(attempt: Attempt, options: Record<symbol, unknown>, send: (options: unknown) => unknown): unknown {
-  const onComplete = options[STREAM_COMPLETE_CALLBACK] as ((meta: unknown) => unknown) | undefined;
+function watchStream(
+  attempt: Attempt,
+  options: Record<symbol, unknown> | undefined,
+  send: (options: unknown) => unknown,
+): unknown {
+  const onComplete = options?.[STREAM_COMPLETE_CALLBACK] as ((meta: unknown) => unknown) | undefined;
   const reporting = {
     ...options,
     [STREAM_COMPLETE_CALLBACK]: (meta: unknown): unknown => {

@@ -6,7 +6,7 @@ import { Operation } from '../../../core/operation.ts';
 import { originIn, type Origin } from '../../../core/scope.ts';
 import { now } from '../../../support/clock.ts';
 import { guarded } from '../../../support/log.ts';
-import type { Method } from '../../../support/methods.ts';
+import { isThenable, type Method } from '../../../support/methods.ts';
 import { activeContext } from '../../../support/otel.ts';
 import { fields, shortText } from '../../../wire/json.ts';
 import { portChat, portResult, portStructured, portText } from '../../../wire/llm-ports.ts';
@@ -43,7 +43,8 @@ function patchRegistry({ prototype }: PatchableClass, exports: ModuleExports): b
       wrapMethod(ports, method, (original, port, args) => {
         const origin = originIn();
         const watcher = new LazyOperation((at) => start(method, port, args[0], origin, at));
-        return tapInPlace(original.apply(port, args), watcher);
+        const stream = original.apply(port, args);
+        return guarded('watching a stream', () => tapInPlace(stream, watcher)) ?? stream;
       });
     }
     for (const method of RESULT_METHODS) {
@@ -51,12 +52,17 @@ function patchRegistry({ prototype }: PatchableClass, exports: ModuleExports): b
         const operation = guarded('starting an operation', () => start(method, port, args[0], originIn(), now()));
         if (!operation) return original.apply(port, args);
         const result = runWatched(operation, operation.context, () => original.apply(port, args));
-        return watchResult(operation, result, (value, at) => operation.responded(value, at));
+        return guarded('watching a call', () => endWith(result, operation)) ?? result;
       });
     }
   }
   for (const selector of SELECTORS) wrapMethod(prototype, selector, watchSelector);
   return true;
+}
+
+function endWith(result: Promise<unknown>, operation: Operation): Promise<unknown> | undefined {
+  if (!isThenable(result)) return void operation.responded(result, now());
+  return watchResult(operation, result, (value, at) => operation.responded(value, at));
 }
 
 type Start = (method: string, port: RegistryPort, options: unknown, origin: Origin, at: number) => Operation;
@@ -89,11 +95,9 @@ const watchSelector: Wrapper = (select, self, args) => {
   // Once an attempt has begun, a selection is the app's own, made from a tool or a hook.
   if (!(operation instanceof Operation) || operation.attempt || operation.ending) return selecting;
   const watch = (selection: Selection): Selection => watchSelection(selection, operation);
-  return selecting.then(
-    (selected: Selection | Selection[]) =>
-      guarded('watching an adapter', () => (Array.isArray(selected) ? selected.map(watch) : watch(selected))) ??
-      selected,
-  );
+  const watchAll = (selected: Selection | Selection[]): Selection | Selection[] =>
+    guarded('watching an adapter', () => (Array.isArray(selected) ? selected.map(watch) : watch(selected))) ?? selected;
+  return guarded('watching an adapter', () => selecting.then(watchAll)) ?? selecting;
 };
 
 const FILES = ['dist/index.mjs', 'dist/index.cjs'];

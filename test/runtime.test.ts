@@ -152,3 +152,22 @@ test("spans keep their order on one clock, and follow the system's when it is se
   expect(nodes.map(({ name }) => name)).toEqual([...Array.from({ length: 300 }, (_, node) => String(node)), 'later']);
   expect(Math.round((nodes.at(-1).start - nodes[0].start) / HOUR)).toBe(1);
 });
+
+test('shutdown() gives `ai` its getters back, and start() watches them again', async () => {
+  const run = await runApp(async ({ load, connect, read }) => {
+    const { observeStream, shutdown, start } = await load('streamscope');
+    const { ai, request } = await connect('vercel-ai');
+    async function getterAfterCall(model) {
+      const result = ai.streamText(request(model));
+      await read(observeStream(result.textStream, { model }));
+      return Object.getOwnPropertyDescriptor(Object.getPrototypeOf(result), 'textStream').get;
+    }
+    const ours = await getterAfterCall('first');
+    await shutdown();
+    const original = await getterAfterCall('shut-down');
+    start();
+    return [ours === original, (await getterAfterCall('second')) === original];
+  });
+  expect(run.result).toEqual([false, false]);
+  expect(modelsOf(run.calls)).toEqual(['first', 'second']);
+});

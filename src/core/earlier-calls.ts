@@ -3,7 +3,7 @@
 import { trace, type Context } from '@opentelemetry/api';
 import { now } from '../support/clock.ts';
 import { outsideApp } from '../support/timers.ts';
-import type { Reading } from '../wire/reading.ts';
+import { Reading } from '../wire/reading.ts';
 import type { Call } from './call.ts';
 
 const MAX_REMEMBERED = 1024;
@@ -11,25 +11,30 @@ const REMEMBERED_MS = 5000;
 /** A call that ended longer ago than this before the stream was handed over needs its content or its exact model as proof. */
 const FRESH_MS = 1000;
 
-/** Direct streams that only the socket has seen, oldest first. */
-const remembered = new Set<Call>();
+/** A ring of the direct streams that only the socket has seen. The oldest is at `nextSlot`. */
+const remembered: (Call | undefined)[] = [];
+let nextSlot = 0;
 let timer: NodeJS.Timeout | undefined;
 
 export function rememberStream(call: Call): void {
-  remembered.add(call);
-  if (remembered.size > MAX_REMEMBERED) remembered.delete(remembered.values().next().value!);
+  if (call.summedIn) return;
+  remembered[nextSlot] = call;
+  nextSlot = (nextSlot + 1) % MAX_REMEMBERED;
   timer ??= outsideApp(() => setTimeout(forgetEnded, REMEMBERED_MS).unref());
 }
 
 function forgetEnded(): void {
-  for (const call of remembered) if (now() - call.endedAt > REMEMBERED_MS) remembered.delete(call);
-  if (remembered.size > 0) timer?.refresh();
+  const endedBefore = now() - REMEMBERED_MS;
+  for (const [slot, call] of remembered.entries()) if (call && call.endedAt < endedBefore) remembered[slot] = undefined;
+  if (remembered.some(Boolean)) timer?.refresh();
   else timer = undefined;
 }
 
 /** The calls that a stream which is handed over now could be. */
 export class EarlierCalls {
   private readonly handedOverAt = now();
+  /** The stream's latest chunk, as the app has it. Its watcher keeps this. */
+  chunk: unknown;
   private readonly traceId: string | undefined;
   private readonly candidates: Call[];
 
@@ -47,27 +52,48 @@ export class EarlierCalls {
       (call) => !call.summedIn && (id === undefined || (call.response.reading.id ?? id) === id),
     );
     const hasSameId = ({ response }: Call): boolean => id !== undefined && response.reading.id === id;
-    const hasSameText = ({ response: { firstText } }: Call): boolean =>
-      text !== '' && firstText !== '' && (text.includes(firstText) || firstText.includes(text));
-    const isLikely = ({ endedAt, request }: Call): boolean =>
-      !(endedAt < this.handedOverAt - FRESH_MS) &&
-      (text === '' ? this.mayName(request.model) : request.model === this.model);
-    // Chunks that show no text, such as a response's bytes, can neither prove nor disprove it.
-    const isNamed = ({ request }: Call): boolean =>
-      text === '' && this.model !== undefined && request.model === this.model;
+    const hasSameText = (call: Call): boolean => overlaps(text, call.response.firstText) && !this.namesOtherModel(call);
+    const isNamed = ({ request }: Call): boolean => this.model !== undefined && request.model === this.model;
+    const isLikely = (call: Call): boolean =>
+      !(call.endedAt < this.handedOverAt - FRESH_MS) && (text === '' ? this.fitsWithoutText(call) : isNamed(call));
     return (
-      calls.findLast(hasSameId) ?? calls.findLast(hasSameText) ?? calls.findLast(isNamed) ?? calls.findLast(isLikely)
+      calls.findLast(hasSameId) ??
+      calls.findLast(hasSameText) ??
+      // Chunks that show no text, such as a response's bytes, can neither prove nor disprove it.
+      (text === '' ? calls.findLast(isNamed) : undefined) ??
+      calls.findLast(isLikely)
     );
   }
 
-  /** An app may name its model more loosely than the request does, or not at all. */
-  private mayName(requested: string = ''): boolean {
-    const { model = '' } = this;
-    return requested.includes(model) || model.includes(requested);
+  /** An app may name its model more loosely than the request or the response does. */
+  private namesModelOf({ request, response }: Call): boolean {
+    return overlaps(this.model, request.model) || overlaps(this.model, response.reading.model);
   }
 
-  private inTrace(): Call[] {
-    const isInTrace = (call: Call): boolean => trace.getSpanContext(call.origin.context)?.traceId === this.traceId;
-    return [...remembered].filter((call) => !call.summedIn && isInTrace(call));
+  private namesOtherModel(call: Call): boolean {
+    return this.model !== undefined && call.request.model !== undefined && !this.namesModelOf(call);
   }
+
+  /** Something must link the two: a model or a trace, or else a chunk that the call's response can have given. */
+  private fitsWithoutText(call: Call): boolean {
+    if (this.namesOtherModel(call)) return false;
+    if (this.traceId !== undefined || this.namesModelOf(call) || ArrayBuffer.isView(this.chunk)) return true;
+    const { response } = call;
+    if (this.chunk === undefined) return call.ending !== undefined && response.charCount === 0;
+    const frame = new Reading();
+    call.request.wire.read(this.chunk, frame);
+    return frame.id === undefined ? frame.isOutput || frame.model !== undefined : frame.id === response.reading.id;
+  }
+
+  /** Oldest first. With no trace, these are the calls that have none either. */
+  private inTrace(): Call[] {
+    return [...remembered.slice(nextSlot), ...remembered.slice(0, nextSlot)].filter(
+      (call): call is Call =>
+        call !== undefined && !call.summedIn && trace.getSpanContext(call.origin.context)?.traceId === this.traceId,
+    );
+  }
+}
+
+function overlaps(one: string | undefined, other: string | undefined): boolean {
+  return !!one && !!other && (one.includes(other) || other.includes(one));
 }

@@ -11,7 +11,7 @@ import { shortText } from '../wire/json.ts';
 import { openAiChat } from '../wire/openai-chat.ts';
 import { openAiResponses } from '../wire/openai-responses.ts';
 import type { Wire } from '../wire/wire.ts';
-import { isMeasuredView } from './measured-views.ts';
+import { isMeasuredStream } from './measured-streams.ts';
 import { tapReadable } from './tap-readable.ts';
 import { tap } from './tap.ts';
 import { LazyOperation } from './watch.ts';
@@ -59,6 +59,21 @@ async function* passOn<T>(source: AsyncIterable<T>): AsyncGenerator<T> {
   yield* source;
 }
 
+/** Shows the earlier calls each chunk as it is, since a stream with no `format` may still be the frames of one of them. */
+class ObservedOperation extends LazyOperation {
+  constructor(
+    private readonly earlierCalls: EarlierCalls,
+    start: (at: number) => Operation,
+  ) {
+    super(start);
+  }
+
+  override received(chunk: unknown, at: number): void {
+    this.earlierCalls.chunk = chunk;
+    super.received(chunk, at);
+  }
+}
+
 function watcherFor<T>(stream: object, options: ObserveStreamOptions<T>): LazyOperation {
   const origin = originIn();
   const provider = shortText(options.provider) ?? 'custom';
@@ -68,10 +83,10 @@ function watcherFor<T>(stream: object, options: ObserveStreamOptions<T>): LazyOp
   const plan = { method: 'observeStream', source, providerChain: [provider], taskType: shortText(options.taskType) };
   const names = { provider: shortText(options.provider), model: request.model };
   const earlierCalls = new EarlierCalls(origin.context, request.model);
-  return new LazyOperation((at) => {
+  return new ObservedOperation(earlierCalls, (at) => {
     const operation = new Operation(plan, origin, at);
     const attempt = operation.startAttempt({ alias: provider, request, names, earlierCalls }, undefined, at);
-    if (isMeasuredView(stream)) attempt.delegate();
+    if (isMeasuredStream(stream)) attempt.delegate();
     return operation;
   });
 }

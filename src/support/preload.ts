@@ -4,7 +4,7 @@ import { delimiter, dirname, join, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isMainThread, parentPort } from 'node:worker_threads';
 import { guarded } from './log.ts';
-import { replaceMethod } from './methods.ts';
+import { namedLike, replaceMethod } from './methods.ts';
 import type * as Streamscope from '../index.ts';
 
 const PRELOAD_NAME = /^streamscope\/(register|instrument)$/;
@@ -42,16 +42,17 @@ function pinForChildren(): void {
 function keepFindableByWorkers(): void {
   const { chdir, env } = process;
   const searched = createRequire(join(process.cwd(), sep)).resolve.paths('streamscope') ?? [];
-  function leaveTrail(): void {
+  function addToNodePath(): void {
     const modules = searched.find((directory) => existsSync(join(directory, 'streamscope')));
     if (!modules || join(process.cwd(), sep).startsWith(join(dirname(modules), sep))) return;
     const paths = env.NODE_PATH ? env.NODE_PATH.split(delimiter) : [];
     if (!paths.includes(modules)) env.NODE_PATH = [...paths, modules].join(delimiter);
   }
-  replaceMethod(process, 'chdir', (directory: string) => {
+  function changeDirectory(directory: string): void {
     chdir.call(process, directory);
-    guarded('passing on the preload', leaveTrail);
-  });
+    guarded('passing on the preload', addToNodePath);
+  }
+  replaceMethod(process, 'chdir', namedLike(chdir, changeDirectory));
 }
 
 function locate(flag: string, name: string): string {

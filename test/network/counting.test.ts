@@ -29,6 +29,7 @@ describe('observeStream over a client that no patch sees', () => {
     await observe('before', await stream('before'), { format, model: 'before' });
     await observe('before-texts', texts(await stream('before-texts')));
     await observe('bytes', await post({ model: 'bytes', stream: true }));
+    await observe('frames', await stream('frames'));
     const lateBytes = await post({ model: 'late-bytes', stream: true });
     await sleep(1200);
     await observe('late-bytes', lateBytes, { model: 'late-bytes' });
@@ -48,6 +49,10 @@ describe('observeStream over a client that no patch sees', () => {
     await observe('nameless', inMemory('from ', 'a cache'));
     await observe('objects', inMemory({ row: 1 }, { row: 2 }), { model: 'objects' });
     await observe('empty', inMemory(), { model: 'empty' });
+    await observe('nameless-objects', inMemory({ row: 1 }, { row: 2 }));
+    await observe('nameless-empty', inMemory());
+    await read(stream('same-start'));
+    await observe('other-model', inMemory('The', ' end'), { model: 'other-model' });
     await Promise.all([release('open'), open]);
   }
 
@@ -56,12 +61,15 @@ describe('observeStream over a client that no patch sees', () => {
       `many-${index}`,
       { texts: [`word${index}`, '.'], usage: { input: 100 + index, output: 5 } },
     ]);
-    run = await runApp(app, { scripts: { open: { gated: true }, ...Object.fromEntries(many) }, input: MANY });
+    run = await runApp(app, {
+      scripts: { open: { gated: true }, 'same-start': { texts: ['The', ' start'] }, ...Object.fromEntries(many) },
+      input: MANY,
+    });
   });
 
   const operationOf = (name) => run.operations.find(({ attributes }) => attributes['gen_ai.task_type'] === name);
 
-  test.each(['lazy', 'lazy-texts', 'before', 'before-texts', 'bytes', 'late-bytes', 'finished'])(
+  test.each(['lazy', 'lazy-texts', 'before', 'before-texts', 'bytes', 'frames', 'late-bytes', 'finished'])(
     'a stream that is %s counts once',
     (name) => {
       expect(outcomes(run, name)).toEqual(STREAMED);
@@ -76,7 +84,7 @@ describe('observeStream over a client that no patch sees', () => {
     );
   });
 
-  test.each(['unrelated', 'nameless', 'objects', 'empty'])(
+  test.each(['unrelated', 'nameless', 'objects', 'empty', 'nameless-objects', 'nameless-empty', 'other-model'])(
     'the in-memory stream "%s" is not taken for a request',
     (name) => {
       const { id, attributes } = operationOf(name);
@@ -89,8 +97,8 @@ describe('observeStream over a client that no patch sees', () => {
 
   test('there are no other calls', () => {
     expect([run.calls.length, run.count('gen_ai.client.operation.duration')]).toEqual([
-      run.requests.length + 4,
-      run.requests.length + 4,
+      run.requests.length + 7,
+      run.requests.length + 7,
     ]);
   });
 });

@@ -4,7 +4,7 @@ import { CONSUMER_CLOSED, INVALID_RESPONSE, SIGNALLED, type Ending } from '../..
 import { endingOfSignal, explainAbort } from '../../core/error-endings.ts';
 import { guarded } from '../../support/log.ts';
 import { defineHidden, type Method } from '../../support/methods.ts';
-import { markViewsOf } from '../measured-views.ts';
+import { markReadablesOf as markViewsOf } from '../measured-streams.ts';
 
 export interface Helper {
   controller?: AbortController;

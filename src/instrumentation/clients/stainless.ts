@@ -10,7 +10,7 @@ import { fields, shortText } from '../../wire/json.ts';
 import { serverOf } from '../../wire/providers.ts';
 import type { OperationName, Wire } from '../../wire/wire.ts';
 import type { PatchableClass } from '../library.ts';
-import { markViewsOf } from '../measured-views.ts';
+import { markReadablesOf as markViewsOf } from '../measured-streams.ts';
 import { runWatched, watchResult } from '../watch.ts';
 import { hasMethods, ownerOf, wrapMethod, type Wrapper } from '../wrap.ts';
 import { tapWhenOpened } from './client-stream.ts';

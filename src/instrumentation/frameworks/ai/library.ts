@@ -8,7 +8,7 @@ import type { Method, Undo } from '../../../support/methods.ts';
 import { activeContext, runIn } from '../../../support/otel.ts';
 import { fields, type Fields } from '../../../wire/json.ts';
 import type { Library } from '../../library.ts';
-import { markStreamsOf } from '../../measured-views.ts';
+import { markStreamsOf } from '../../measured-streams.ts';
 import { withSocketMuted } from '../../network/watch-request.ts';
 import { watchResult } from '../../watch.ts';
 import { switchable, wrapMethod, type Wrapper } from '../../wrap.ts';
@@ -38,7 +38,8 @@ function wrapFunction(functionName: string, original: Method): Method {
     const result = runIn(activeContext().setValue(CALL_SITE_KEY, site), () => original.call(self, watched, ...rest));
     if (functionName === 'streamText') guarded('watching a stream', () => watchReaders(result, site));
     if (site.facts.method.startsWith('stream')) guarded('watching a stream', () => markStreamsOf(result));
-    return site.facts.endsWithResult ? endWith(result, site) : result;
+    if (!site.facts.endsWithResult) return result;
+    return guarded('watching a call', () => endWith(result, site)) ?? result;
   });
 }
 
@@ -146,5 +147,7 @@ export const vercelAi: Library = {
     'embedMany',
   ],
   wrapFunction,
+  // No class is patched. The target has the loader hook the chunk that declares `functions`, and finding
+  // `registerTelemetry` shows that this version takes our integration.
   targets: [{ files: ['dist/core-*.js'], path: 'registerTelemetry', patch: () => true }],
 };

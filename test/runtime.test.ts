@@ -178,3 +178,22 @@ test.for(['before start()', 'in place of ours'])('shutdown() leaves the globals 
   const later = when === 'before start()' ? [] : ['tracer', 'context'];
   expect(run.result).toEqual(['meter', 'logger', 'fields', ...later]);
 });
+
+test('shutdown() gives `ai` its getters back, and start() watches them again', async () => {
+  const run = await runApp(async ({ load, connect, read }) => {
+    const { observeStream, shutdown, start } = await load('streamscope');
+    const { ai, request } = await connect('vercel-ai');
+    async function getterAfterCall(model) {
+      const result = ai.streamText(request(model));
+      await read(observeStream(result.textStream, { model }));
+      return Object.getOwnPropertyDescriptor(Object.getPrototypeOf(result), 'textStream').get;
+    }
+    const ours = await getterAfterCall('first');
+    await shutdown();
+    const original = await getterAfterCall('shut-down');
+    start();
+    return [ours === original, (await getterAfterCall('second')) === original];
+  });
+  expect(run.result).toEqual([false, false]);
+  expect(modelsOf(run.calls)).toEqual(['first', 'second']);
+});

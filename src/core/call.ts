@@ -20,7 +20,6 @@ import { rememberStream } from './earlier-calls.ts';
 import { ABANDONED, type Ending } from './ending.ts';
 import { COMPLETED, decideClientsEnding, decideEnding, decideRelayedEnding, type Stop } from './evidence.ts';
 import { host } from './host.ts';
-import { abandonWith, trackOpen } from './open-work.ts';
 import type { Operation } from './operation.ts';
 import { withProviderNamed } from './provider-name.ts';
 import { ResponseRecord, type Source } from './response.ts';
@@ -214,7 +213,7 @@ export class Call extends Work {
     this.socket?.conclude();
     if (this.ending) return;
     this.response.loseConsumer(at);
-    trackOpen(this);
+    this.tracking.opened();
   }
 
   /** The client will not read the response. Says whether the socket can. */
@@ -224,7 +223,7 @@ export class Call extends Work {
     this.reader = socket;
     this.isUnread = false;
     this.response.loseConsumer(at);
-    abandonWith(undefined, this);
+    this.abandonWith(undefined);
     if (!this.attempt && this.request.streamed) rememberStream(this);
     socket.takeOver();
     return true;
@@ -402,7 +401,7 @@ export class Call extends Work {
     if (this.isProvisional) return;
     this.response.requested();
     // An attempt ends the calls that it relays itself.
-    if (!this.relay) trackOpen(this);
+    if (!this.relay) this.tracking.opened();
   }
 }
 

@@ -5,7 +5,6 @@ import type { Server } from '../wire/providers.ts';
 import { Call, type CallRequest, type Witness } from './call.ts';
 import { workIn } from './context.ts';
 import { COMPLETED, DRAINED, endingOfLeaving, stopOfWholeBody, threw } from './evidence.ts';
-import { abandonWith } from './open-work.ts';
 import type { Watcher } from './response.ts';
 import { startCall } from './start-call.ts';
 
@@ -93,7 +92,7 @@ export class ClientWitness implements Witness, Watcher {
   }
 
   abandonWith(handle: object): void {
-    abandonWith(handle, this.call);
+    this.call.abandonWith(handle);
   }
 
   /** The app has taken the HTTP response, and reads it without the client. */

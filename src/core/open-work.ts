@@ -1,7 +1,7 @@
 // Everything that has begun and not ended, so that nothing is lost to a dropped stream or an exit.
 import { guarded } from '../support/log.ts';
 import type { Undo } from '../support/methods.ts';
-import { Roster } from '../support/roster.ts';
+import { Roster, type Seat } from '../support/roster.ts';
 import { outsideApp } from '../support/timers.ts';
 import { ABANDONED, SHUTDOWN, type Ending } from './ending.ts';
 import { keepBeating, stopBeating } from './heartbeat.ts';
@@ -9,38 +9,55 @@ import { host } from './host.ts';
 import type { Work } from './work.ts';
 
 const CHECK_UP_INTERVAL_MS = 1000;
-const open = new Roster<Work>();
-const collected = new FinalizationRegistry<Work>((work) => interrupt(work, ABANDONED));
+const open = new Roster<Tracking>();
+const collected = new FinalizationRegistry<Tracking>((tracking) => tracking.interrupt(ABANDONED));
 let isWatching = false;
 
-export function trackOpen(work: Work): void {
-  work.seat ??= open.add(work);
-  if (work.needsHeartbeat) keepBeating();
-  if (!isWatching) host.installed(startWatching());
-}
+/** One piece of work's place among the open ones. */
+export class Tracking {
+  private seat?: Seat<Tracking>;
+  private handle?: object;
+  private isHandleWatched = false;
 
-/**
- * The work is abandoned once the app lets go of `handle`, which replaces any earlier one. It is held until the next
- * check-up: V8 keeps all that a FinalizationRegistry watches until a full collection, which short calls need not pay for.
- */
-export function abandonWith(handle: object | undefined, work: Work): void {
-  if (!work.seat) return;
-  if (work.isHandleWatched) collected.unregister(work);
-  work.isHandleWatched = false;
-  work.handle = handle;
-}
+  constructor(private readonly work: Work) {}
 
-export function trackEnded(work: Work): void {
-  abandonWith(undefined, work);
-  open.remove(work.seat);
-  work.seat = undefined;
-}
+  opened(): void {
+    this.seat ??= open.add(this);
+    if (this.work.needsHeartbeat) keepBeating();
+    if (!isWatching) host.installed(startWatching());
+  }
 
-function watchHandle(work: Work): void {
-  if (!work.handle) return;
-  collected.register(work.handle, work, work);
-  work.handle = undefined;
-  work.isHandleWatched = true;
+  /**
+   * `handle` is held until the next check-up. V8 keeps all that a FinalizationRegistry watches until a full collection,
+   * which short calls need not pay for.
+   */
+  abandonWith(handle: object | undefined): void {
+    if (!this.seat) return;
+    if (this.isHandleWatched) collected.unregister(this);
+    this.isHandleWatched = false;
+    this.handle = handle;
+  }
+
+  ended(): void {
+    this.abandonWith(undefined);
+    open.remove(this.seat);
+    this.seat = undefined;
+  }
+
+  checkUp(): void {
+    if (!this.seat) return;
+    if (this.work.needsHeartbeat) keepBeating();
+    if (this.handle) {
+      collected.register(this.handle, this, this);
+      this.handle = undefined;
+      this.isHandleWatched = true;
+    }
+    guarded('checking on a stream', () => this.work.checkUp());
+  }
+
+  interrupt(ending: Ending): void {
+    guarded('ending an open stream', () => this.work.interrupt(ending));
+  }
 }
 
 export function endForShutdown(): void {
@@ -50,20 +67,11 @@ export function endForShutdown(): void {
 
 /** Newest first, so that children end before their parents. */
 function interruptOpenWork(ending: Ending): void {
-  for (const work of open.newestFirst()) interrupt(work, ending);
-}
-
-function interrupt(work: Work, ending: Ending): void {
-  guarded('ending an open stream', () => work.interrupt(ending));
+  for (const tracking of open.newestFirst()) tracking.interrupt(ending);
 }
 
 function checkUp(): void {
-  for (const work of open.newestFirst().toReversed()) {
-    if (!work.seat) continue;
-    if (work.needsHeartbeat) keepBeating();
-    watchHandle(work);
-    guarded('checking on a stream', () => work.checkUp());
-  }
+  for (const tracking of open.newestFirst().toReversed()) tracking.checkUp();
   host.announce('checkedUp', undefined);
 }
 

@@ -9,7 +9,6 @@ import { attemptIn, withWork } from './context.ts';
 import { ABANDONED, CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
 import { COMPLETED, decideEnding, DRAINED, endingOfLeaving, threw, type Stop } from './evidence.ts';
 import { host } from './host.ts';
-import { trackOpen } from './open-work.ts';
 import { ResponseRecord, type Source, type Watcher } from './response.ts';
 import type { Origin } from './scope.ts';
 import { Work } from './work.ts';
@@ -60,7 +59,7 @@ export class Operation extends Work implements Watcher {
     this.context = withWork(this.context, this);
     this.startSpan(() => host.spans.ofOperation(this));
     this.joinRequest(plan.source.streamed);
-    trackOpen(this);
+    this.tracking.opened();
     host.announce('operationStarted', this);
   }
 

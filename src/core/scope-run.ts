@@ -2,7 +2,6 @@ import type { Context } from '@opentelemetry/api';
 import { now } from '../support/clock.ts';
 import type { Ending } from './ending.ts';
 import { host } from './host.ts';
-import { trackOpen } from './open-work.ts';
 import { originIn } from './scope.ts';
 import { Work } from './work.ts';
 
@@ -23,7 +22,7 @@ export class ScopeRun extends Work {
   ) {
     super(originIn(context), host.settings, now());
     this.startSpan(() => host.spans.ofScope(this));
-    trackOpen(this);
+    this.tracking.opened();
     host.announce('scopeStarted', this);
   }
 

@@ -8,7 +8,6 @@ import { CONSUMER_CLOSED, FINISHED, type Ending } from './ending.ts';
 import { describeFailure, type Failure } from './failure.ts';
 import { loop } from './heartbeat.ts';
 import { host } from './host.ts';
-import { trackOpen } from './open-work.ts';
 import { originIn } from './scope.ts';
 import { Work } from './work.ts';
 
@@ -26,7 +25,7 @@ export interface VisitorRequest {
 }
 
 /** What the source knows of the response, at any moment. */
-export interface Answer {
+export interface ServedResponse {
   /** Absent until the response has begun. */
   readonly status: number | undefined;
   readonly route: string | undefined;
@@ -77,7 +76,7 @@ export class ServedRequest extends Work {
   writes: Series | undefined;
   leftAt: number | undefined;
   /** Absent once the response has closed, since calls may hold this record for longer. */
-  answer: Answer | undefined;
+  response: ServedResponse | undefined;
   private isSeenLate = false;
   private afterEnd?: () => void;
   private ledger?: TextLedger;
@@ -92,15 +91,15 @@ export class ServedRequest extends Work {
   /** Without `ownsSpan`, the app's own instrumentation makes the span and the HTTP metric. */
   constructor(
     readonly request: VisitorRequest,
-    answer: Answer,
+    response: ServedResponse,
     context: Context,
     readonly ownsSpan: boolean,
   ) {
     super(originIn(context), host.settings, now());
-    this.answer = answer;
+    this.response = response;
     this.context = withServed(this.context, this);
     if (ownsSpan) this.startSpan(() => host.spans.ofRequest(this));
-    trackOpen(this);
+    this.tracking.opened();
     host.announce('requestStarted', this);
   }
 
@@ -135,9 +134,9 @@ export class ServedRequest extends Work {
   workBegan(work: Work, isStream: boolean): void {
     this.openWorkCount++;
     if (isStream && this.leftAt !== undefined && !this.ending) this.delivery ??= LEFT_BEFORE_STREAM;
-    if (!this.answer) return;
+    if (!this.response) return;
     if (isStream) this.followStream(work);
-    this.span ??= this.answer.spanAbove(work.origin.context);
+    this.span ??= this.response.spanAbove(work.origin.context);
     this.settleAll();
     this.ledger?.callBegan(this.isCompressorHolding);
   }
@@ -150,7 +149,7 @@ export class ServedRequest extends Work {
 
   /** At a call's first text. Absent if the response has closed. */
   openAccount(call: Work): TextAccount | undefined {
-    return this.answer && this.followStream(call).openAccount();
+    return this.response && this.followStream(call).openAccount();
   }
 
   textEnded(account: TextAccount): void {
@@ -158,35 +157,35 @@ export class ServedRequest extends Work {
   }
 
   textCame(account: TextAccount, chars: number, arrivedAt: number, at: number): void {
-    const { answer, ledger } = this;
-    if (!answer || !ledger) return;
+    const { response, ledger } = this;
+    if (!response || !ledger) return;
     this.settleAll();
-    this.hasBegunAmidText ||= answer.status !== undefined;
+    this.hasBegunAmidText ||= response.status !== undefined;
     ledger.awaitWrite(account);
-    account.textCame(chars, arrivedAt, at - loop.delayAt(at), answer.isCongested);
+    account.textCame(chars, arrivedAt, at - loop.delayAt(at), response.isCongested);
   }
 
   /** For a string, `bytes` is only its length, which takes no time to find. */
   wrote(bytes: number, chunk: string | Uint8Array): void {
     this.bytesWritten += bytes;
-    if (!this.ledger || (this.bytesWritten <= MAX_PREAMBLE_BYTES && this.answer?.encoding)) return;
+    if (!this.ledger || (this.bytesWritten <= MAX_PREAMBLE_BYTES && this.response?.encoding)) return;
     const at = now();
     this.ledger.wrote(bytes, at, at - loop.delayAt(at));
     this.writes?.add(at, Buffer.byteLength(chunk));
   }
 
   responseClosed(): void {
-    const { answer, ledger } = this;
-    if (!answer) return;
+    const { response, ledger } = this;
+    if (!response) return;
     this.closedAt = now();
-    this.status = answer.status;
-    this.route = answer.route;
-    this.isAppDone = answer.isEnded;
-    if (answer.hasUserLeft) this.leftAt = this.closedAt;
+    this.status = response.status;
+    this.route = response.route;
+    this.isAppDone = response.isEnded;
+    if (response.hasUserLeft) this.leftAt = this.closedAt;
     this.settleAll();
     if (ledger) {
       const figures = deliveryFigures(ledger.accounts, this.startedAt);
-      const isStream = answer.declaredAs === 'stream' || (answer.declaredAs === 'text' && this.hasBegunAmidText);
+      const isStream = response.declaredAs === 'stream' || (response.declaredAs === 'text' && this.hasBegunAmidText);
       const outcome = this.leftAt === undefined ? outcomeOf(figures, isStream) : 'client_left';
       const { isSeenLate } = this;
       this.delivery = {
@@ -194,12 +193,12 @@ export class ServedRequest extends Work {
         ttftMs: isSeenLate ? undefined : figures.ttftMs,
         maxDelayMs: figures.maxDelayMs,
         outcome,
-        encoding: answer.encoding,
+        encoding: response.encoding,
       };
       if (streamingRoutes.size < MAX_STREAMING_ROUTES) streamingRoutes.add(this.routeKey);
     }
-    this.answer = this.ledger = undefined;
-    answer.released();
+    this.response = this.ledger = undefined;
+    response.released();
   }
 
   /** The app has ended a response whose user had left. */
@@ -228,8 +227,8 @@ export class ServedRequest extends Work {
 
   /** Node never closes a response that was queued behind another on a connection that broke. */
   override checkUp(): void {
-    if (this.answer?.isCutOff || now() - this.closedAt > MAX_UNREAD_MS) this.interrupt(CONSUMER_CLOSED);
-    else if (!this.answer) this.endIfDone();
+    if (this.response?.isCutOff || now() - this.closedAt > MAX_UNREAD_MS) this.interrupt(CONSUMER_CLOSED);
+    else if (!this.response) this.endIfDone();
   }
 
   private get routeKey(): string {
@@ -247,7 +246,7 @@ export class ServedRequest extends Work {
 
   /** gzip and deflate show by their preamble that they were given something. Brotli has none. */
   private get isCompressorHolding(): boolean {
-    const encoding = this.bytesWritten <= MAX_PREAMBLE_BYTES ? this.answer?.encoding : undefined;
+    const encoding = this.bytesWritten <= MAX_PREAMBLE_BYTES ? this.response?.encoding : undefined;
     return encoding !== undefined && (this.bytesWritten > 0 || encoding === 'br');
   }
 
@@ -257,7 +256,7 @@ export class ServedRequest extends Work {
   }
 
   private settleAll(): void {
-    this.ledger?.settle(this.bytesWritten > 0 && this.answer?.encoding !== undefined);
+    this.ledger?.settle(this.bytesWritten > 0 && this.response?.encoding !== undefined);
   }
 }
 

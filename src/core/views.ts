@@ -14,8 +14,7 @@ import type { ServedRequest } from './served-request.ts';
 import type { Work } from './work.ts';
 
 type Records = Work | Attempt | ResponseRecord | Reading | Totals | CapturedMessages | Series;
-type ForSources =
-  'answer' | 'seat' | 'handle' | 'isHandleWatched' | 'layer' | 'reader' | 'socket' | 'sourceContext' | 'lastReading';
+type ForSources = 'layer' | 'reader' | 'socket' | 'sourceContext' | 'lastReading';
 
 type View<T> = T extends Records
   ? { readonly [Key in keyof T as T[Key] extends Method ? never : Exclude<Key, ForSources>]: View<T[Key]> }
@@ -29,7 +28,7 @@ export type CallView = View<Call>;
 export type AttemptView = View<Attempt>;
 export type OperationView = View<Operation>;
 export type ScopeView = View<ScopeRun>;
-export type ServedView = View<ServedRequest>;
+export type ServedView = Omit<View<ServedRequest>, 'response'>;
 export type SeriesView = View<Series>;
 /** Where the consumer gets its chunks: a direct call, or an operation. */
 export type ConsumedView = CallView | OperationView;

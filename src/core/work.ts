@@ -2,11 +2,10 @@ import { trace, type Context, type Span } from '@opentelemetry/api';
 import type { Settings } from '../config/settings.ts';
 import type { Series } from '../meter/series.ts';
 import { guarded } from '../support/log.ts';
-import type { Seat } from '../support/roster.ts';
 import { servedIn } from './context.ts';
 import type { Ending } from './ending.ts';
 import { loop } from './heartbeat.ts';
-import { trackEnded } from './open-work.ts';
+import { Tracking } from './open-work.ts';
 import type { Origin } from './scope.ts';
 import type { ServedRequest } from './served-request.ts';
 
@@ -20,12 +19,9 @@ export abstract class Work {
   span?: Span;
   /** The request to the app's server that a call or an operation was made under. */
   served?: ServedRequest;
-  /** open-work.ts keeps these three. */
-  seat?: Seat<Work>;
-  handle?: object;
-  isHandleWatched = false;
   ending?: Ending;
   endedAt = NaN;
+  protected readonly tracking = new Tracking(this);
 
   constructor(
     readonly origin: Origin,
@@ -50,6 +46,11 @@ export abstract class Work {
   /** Ends the work from outside. What its own evidence shows comes before the given ending. */
   abstract interrupt(ending: Ending, at?: number): void;
 
+  /** The work is abandoned once the app lets go of `handle`, which replaces any earlier one. */
+  abandonWith(handle: object | undefined): void {
+    this.tracking.abandonWith(handle);
+  }
+
   /** Is called about once a second while the work is open. */
   checkUp(): void {}
 
@@ -66,7 +67,7 @@ export abstract class Work {
   protected close(ending: Ending, at: number): asserts this is { ending: Ending } {
     this.ending = ending;
     this.endedAt = at;
-    trackEnded(this);
+    this.tracking.ended();
     this.served?.workEnded(this);
   }
 }

@@ -2,7 +2,6 @@
 import type { Context } from '@opentelemetry/api';
 import { FINISHED } from '../core/ending.ts';
 import { endingOfThrow } from '../core/evidence.ts';
-import { abandonWith } from '../core/open-work.ts';
 import { ScopeRun } from '../core/scope-run.ts';
 import { scopeIn, withScope, type Metadata, type Scope } from '../core/scope.ts';
 import { guarded } from '../support/log.ts';
@@ -106,7 +105,7 @@ export function runScope<T>(run: ScopeRun, body: () => T, signal?: AbortSignal):
     // Inside the context, because some thenables start their work only when they are awaited.
     const settled = Promise.resolve(result).then(succeed, fail);
     // A promise that is collected unsettled can never end the scope.
-    abandonWith(settled, run);
+    run.abandonWith(settled);
     return settled as T;
   });
 }

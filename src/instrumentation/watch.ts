@@ -1,7 +1,6 @@
 // Ties the app's promises and streams to the core.
 import type { Context } from '@opentelemetry/api';
 import type { Attempt } from '../core/attempt.ts';
-import { abandonWith } from '../core/open-work.ts';
 import type { Operation } from '../core/operation.ts';
 import type { Watcher } from '../core/response.ts';
 import { now } from '../support/clock.ts';
@@ -59,7 +58,7 @@ export class LazyOperation implements Watcher {
       this.operation.nestInReader();
       this.attempt = this.operation.attempt;
       // Only the tap holds this watcher, so they are collected together.
-      abandonWith(this, this.operation);
+      this.operation.abandonWith(this);
     }
     this.sourceContext = this.attempt?.sourceContext ?? (start && this.operation?.context);
     this.attempt?.pulled(at);

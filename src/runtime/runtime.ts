@@ -8,6 +8,7 @@ import { bindHost, type Host, type Listener, type Steps } from '../core/host.ts'
 import { LIBRARIES } from '../instrumentation/libraries.ts';
 import { watchLibraries } from '../instrumentation/loader/patcher.ts';
 import { watchNetwork } from '../instrumentation/network/network.ts';
+import { propagateOverHttp2 } from '../instrumentation/network/propagation.ts';
 import { watchServers } from '../instrumentation/server/http-server.ts';
 import { keepRequestInContext } from '../instrumentation/server/next-context.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
@@ -65,6 +66,7 @@ class Runtime implements Host {
   configure(options: Options): void {
     this.resolved = this.resolve(options);
     this.options = options;
+    propagateOverHttp2();
   }
 
   installed(undo: Undo): void {

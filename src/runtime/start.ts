@@ -1,6 +1,5 @@
 import type { Options } from '../config/options.ts';
 import { endForShutdown } from '../core/open-work.ts';
-import { propagateOverHttp2 } from '../instrumentation/network/propagation.ts';
 import { stopAwaitingResends } from '../instrumentation/network/resends.ts';
 import { MAX_TIMER_MS } from '../support/timers.ts';
 import { LlmStreamInstrumentation } from './instrumentation.ts';
@@ -9,7 +8,6 @@ import { runtime } from './runtime.ts';
 /** Starts the SDK and the patches, as `streamscope/register` does. Called again, it only applies `options`. */
 export function start(options: Options = {}): LlmStreamInstrumentation {
   const instrumentation = new LlmStreamInstrumentation(options);
-  propagateOverHttp2();
   runtime.startSdk();
   return instrumentation;
 }

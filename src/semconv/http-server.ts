@@ -1,6 +1,6 @@
 // A served request → the server span and the duration metric of the HTTP conventions.
 import { SpanStatusCode, type Attributes, type Span, type SpanStatus } from '@opentelemetry/api';
-import { releaseText } from '../capture/content.ts';
+import { releaseText, releaseUrl } from '../capture/content.ts';
 import type { Ended, ServedView } from '../core/views.ts';
 import { spanTime } from './attributes.ts';
 import { setDelivery } from './delivery.ts';
@@ -52,8 +52,7 @@ export function requestAttributes(served: ServedView): Attributes {
   const release = (text: string | undefined): string | undefined =>
     text && releaseText(text, MAX_VISITOR_CHARS, settings.policy);
   const peer = request.peerAddress;
-  // Never the query, where apps put keys.
-  attributes[conventions.ATTR_URL_PATH] = release(request.target.split('?', 1)[0]);
+  attributes[conventions.ATTR_URL_PATH] = releaseUrl(request.target, settings.policy);
   attributes[conventions.ATTR_CLIENT_ADDRESS] = release(request.forwardedFor?.split(',', 1)[0]?.trim() || peer);
   attributes[conventions.ATTR_NETWORK_PEER_ADDRESS] = release(peer);
   attributes[conventions.ATTR_USER_AGENT_ORIGINAL] = release(request.userAgent);

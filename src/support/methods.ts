@@ -22,6 +22,18 @@ export function namedLike(original: Method, wrapper: Method): Method {
   return Object.defineProperties(wrapper, { name: { value: original.name }, length: { value: original.length } });
 }
 
+/** Does not catch the error and throw it again, since Node's crash report would then show our line. */
+export function onThrow<T>(work: () => T, threw: () => unknown): T {
+  let hasThrown = true;
+  try {
+    const result = work();
+    hasThrown = false;
+    return result;
+  } finally {
+    if (hasThrown) threw();
+  }
+}
+
 export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }

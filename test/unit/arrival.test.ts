@@ -132,9 +132,8 @@ describe('a process that is mostly idle', () => {
       afterQuietSpell((call, ms) => {
         call.block(ms);
         const { localDelayMs } = call.stop();
-        if (ms < 40) expect(localDelayMs).toBe(0);
-        if (ms >= 50) expect(localDelayMs).toBeGreaterThanOrEqual(ms - BEAT_INTERVAL_MS);
-        expect(localDelayMs).toBeLessThanOrEqual(ms);
+        expect(localDelayMs).toBeGreaterThanOrEqual(ms < 50 ? 0 : ms - BEAT_INTERVAL_MS);
+        expect(localDelayMs).toBeLessThanOrEqual(ms < 40 ? 0 : ms);
       }),
     );
   });
@@ -144,7 +143,7 @@ describe('a process that is mostly idle', () => {
       afterQuietSpell((call, ms) => {
         call.pause(ms);
         const { localDelayMs } = call.stop();
-        if (ms >= 80) expect(localDelayMs).toBeGreaterThanOrEqual(ms - QUIET_BEAT_INTERVAL_MS);
+        expect(localDelayMs).toBeGreaterThanOrEqual(ms < 80 ? 0 : ms - QUIET_BEAT_INTERVAL_MS);
         expect(localDelayMs).toBeLessThanOrEqual(ms);
       }),
     );

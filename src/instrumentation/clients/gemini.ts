@@ -35,28 +35,30 @@ const EMBED: ClientMethod = {
 function patchModels({ prototype }: PatchableClass): boolean {
   if (!hasMethods(prototype, ...Object.keys(ENDPOINTS))) return false;
   const embed = hasMethods(prototype, 'embedContentInternal') ? 'embedContentInternal' : 'embedContent';
-  for (const [method, endpoint] of Object.entries({ ...ENDPOINTS, [embed]: EMBED })) {
-    wrapMethod(prototype, method, wrapRequest(endpoint));
+  for (const [method, clientMethod] of Object.entries({ ...ENDPOINTS, [embed]: EMBED })) {
+    wrapMethod(prototype, method, wrapRequest(clientMethod));
   }
   wrapMethod(prototype, 'processAfcStream', keepCallersContext);
   return true;
 }
 
-function wrapRequest(endpoint: ClientMethod): Wrapper {
+function wrapRequest(clientMethod: ClientMethod): Wrapper {
   return (original, self, args) => {
-    const witness = guarded('starting a call', () => witnessCall(self.apiClient, endpoint, args[0]));
+    const witness = guarded('starting a call', () => witnessCall(self.apiClient, clientMethod, args[0]));
     if (!witness) return original.apply(self, args);
     const response = runWatched(witness, witness.context, () => original.apply(self, args));
     return watchResult(witness, response, (data, at) =>
-      endpoint.streamed ? witness.opened(tapInPlace(data as AsyncGenerator, witness), at) : witness.responded(data, at),
+      clientMethod.streamed
+        ? witness.opened(tapInPlace(data as AsyncGenerator, witness), at)
+        : witness.responded(data, at),
     );
   };
 }
 
-function witnessCall(client: ApiClient, endpoint: ClientMethod, params: unknown): ClientWitness {
+function witnessCall(client: ApiClient, clientMethod: ClientMethod, params: unknown): ClientWitness {
   const config = fields(fields(params).config);
   const request: CallRequest = {
-    ...endpoint,
+    ...clientMethod,
     provider: client.isVertexAI() ? 'gcp.vertex_ai' : 'gcp.gemini',
     model: shortText(fields(params).model)?.replace(/^models\//, ''),
     server: serverOf(fields(config.httpOptions).baseUrl ?? client.getBaseUrl()),

@@ -3,8 +3,8 @@ import { attemptIn } from '../../core/context.ts';
 import { CONSUMER_CLOSED, INVALID_RESPONSE, SIGNALLED, type Ending } from '../../core/ending.ts';
 import { endingOfSignal, explainAbort } from '../../core/error-endings.ts';
 import { guarded } from '../../support/log.ts';
-import { defineHidden, type Method } from '../../support/methods.ts';
-import { markReadablesOf as markViewsOf } from '../measured-streams.ts';
+import { defineHidden, onThrow, type Method } from '../../support/methods.ts';
+import { markReadablesOf } from '../measured-streams.ts';
 
 export interface Helper {
   controller?: AbortController;
@@ -46,7 +46,7 @@ function watchReaders(helper: Helper, appSignal: AbortSignal | undefined): void 
   // A helper passes the app's abort on without its reason.
   if (appSignal) explainAbort(signal, meaningOf(new WeakRef(appSignal)));
   watchListeners(helper, signal);
-  markViewsOf(helper);
+  markReadablesOf(helper);
   const maker = attemptIn();
   defineHidden(helper, Symbol.asyncIterator, () => {
     // Another attempt reads a call that is counted already.
@@ -64,16 +64,8 @@ function meaningOf(appSignal: WeakRef<AbortSignal>): () => Ending {
 function watchListeners(helper: Helper, signal: AbortSignal): void {
   const emit = helper._emit;
   if (!emit) return;
-  defineHidden(helper, '_emit', (...args) => {
-    let hasThrown = true;
-    try {
-      const result = emit.apply(helper, args);
-      hasThrown = false;
-      return result;
-    } finally {
-      if (hasThrown) stoppedByListener.add(signal);
-    }
-  });
+  const noteThrow = (): unknown => stoppedByListener.add(signal);
+  defineHidden(helper, '_emit', (...args) => onThrow(() => emit.apply(helper, args), noteThrow));
 }
 
 /** A helper turns `break` into an abort of its own signal, which must not read as the app's abort. */

@@ -10,7 +10,7 @@ import { fields, shortText } from '../../wire/json.ts';
 import { serverOf } from '../../wire/providers.ts';
 import type { OperationName, Wire } from '../../wire/wire.ts';
 import type { PatchableClass } from '../library.ts';
-import { markReadablesOf as markViewsOf } from '../measured-streams.ts';
+import { markReadablesOf } from '../measured-streams.ts';
 import { runWatched, watchResult } from '../watch.ts';
 import { hasMethods, ownerOf, wrapMethod, type Wrapper } from '../wrap.ts';
 import { tapWhenOpened } from './client-stream.ts';
@@ -50,10 +50,10 @@ function clientOf(resource: { _client?: StainlessClient; client?: StainlessClien
 }
 
 /** Patches a resource's `create`, which all of its helpers go through. */
-export function patchResource({ prototype }: PatchableClass, endpoint: ClientMethod): boolean {
+export function patchResource({ prototype }: PatchableClass, clientMethod: ClientMethod): boolean {
   if (!hasMethods(prototype, 'create')) return false;
-  wrapMethod(prototype, 'create', wrapCreate(endpoint));
-  return patchHelpers({ prototype }, endpoint.around);
+  wrapMethod(prototype, 'create', wrapCreate(clientMethod));
+  return patchHelpers({ prototype }, clientMethod.around);
 }
 
 export function patchHelpers({ prototype }: PatchableClass, around?: Around): boolean {
@@ -66,30 +66,35 @@ export function patchHelpers({ prototype }: PatchableClass, around?: Around): bo
   return true;
 }
 
-function wrapCreate(endpoint: ClientMethod): Wrapper {
+function wrapCreate(clientMethod: ClientMethod): Wrapper {
   return (create, self, args) => {
-    const witness = guarded('starting a call', () => witnessCall(clientOf(self), endpoint, args[0], args[1]));
+    const witness = guarded('starting a call', () => witnessCall(clientOf(self), clientMethod, args[0], args[1]));
     if (!witness) return create.apply(self, args);
     const send = (): ApiPromise => create.apply(self, args);
-    const { around } = endpoint;
+    const { around } = clientMethod;
     const { context } = witness;
     const promise = runWatched(witness, context, around ? () => around(clientOf(self), send, context) : send);
     return guarded('watching a call', () => watchPromise(promise, witness)) ?? promise;
   };
 }
 
-function witnessCall(client: StainlessClient, endpoint: ClientMethod, body: unknown, options: unknown): ClientWitness {
+function witnessCall(
+  client: StainlessClient,
+  clientMethod: ClientMethod,
+  body: unknown,
+  options: unknown,
+): ClientWitness {
   patchTransport(client);
   const server = serverOf(client.baseURL);
   const signal = signalOf(fields(options).signal);
   const isHelpers = isHelpersCall(signal);
   const request: CallRequest = {
-    method: endpoint.method,
-    operationName: endpoint.operationName,
-    provider: server?.provider ?? endpoint.defaultProvider(client),
+    method: clientMethod.method,
+    operationName: clientMethod.operationName,
+    provider: server?.provider ?? clientMethod.defaultProvider(client),
     model: shortText(fields(body).model),
     server,
-    wire: endpoint.wire,
+    wire: clientMethod.wire,
     streamed: Boolean(fields(body).stream),
     signal,
     readsAhead: isHelpers,
@@ -142,7 +147,7 @@ function dataCame(data: unknown, witness: ClientWitness, at: number): void {
   const entry = data.iterator && !Object.hasOwn(data, Symbol.asyncIterator) ? 'iterator' : Symbol.asyncIterator;
   witness.opened(data, at, data.controller?.signal);
   tapWhenOpened(data, entry, witness);
-  markViewsOf(data);
+  markReadablesOf(data);
 }
 
 function isStream(data: unknown): data is ClientStream {

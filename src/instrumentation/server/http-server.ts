@@ -12,12 +12,12 @@ import { ServedRequest, type VisitorRequest } from '../../core/served-request.ts
 import { listenTo } from '../../support/channels.ts';
 import { now } from '../../support/clock.ts';
 import { guarded, logFault } from '../../support/log.ts';
-import { replaceMethod, type Undo } from '../../support/methods.ts';
+import { onThrow, replaceMethod, type Undo } from '../../support/methods.ts';
 import { runCarrying, runIn } from '../../support/otel.ts';
 import { ownServers } from '../../support/own-servers.ts';
 import { interceptOnce, isIntercepted, type Interceptor } from './intercept.ts';
 import { isKeepAlive } from './keep-alive.ts';
-import { NodeAnswer, OpenAnswers } from './node-answer.ts';
+import { NodeResponse, OpenResponses } from './node-response.ts';
 import { watchFastify } from './routers.ts';
 
 export interface RequestStart {
@@ -47,10 +47,10 @@ export function followRequest({ request, response, server }: RequestStart): Serv
   if (!isIntercepted(server)) follow(server);
   // OTel's own instrumentation leaves this mark, and makes the server span itself.
   const ownsSpan = !Object.getPrototypeOf(server).emit.__wrapped;
-  const answer = new NodeAnswer(request, response, ownsSpan ? ({ type: RPCType.HTTP } as RPCMetadata) : undefined);
+  const open = new NodeResponse(request, response, ownsSpan ? ({ type: RPCType.HTTP } as RPCMetadata) : undefined);
   const context = ownsSpan ? propagation.extract(ROOT_CONTEXT, request.headers) : ROOT_CONTEXT;
-  const record = new ServedRequest(describe(request), answer, context, ownsSpan);
-  answer.open(record);
+  const record = new ServedRequest(describe(request), open, context, ownsSpan);
+  open.follow(record);
   return record;
 }
 
@@ -77,37 +77,32 @@ function follow(server: Server): void {
 
 const serverEmit: Interceptor<'emit'> = (beneath) =>
   function (...args) {
-    const record = OpenAnswers.of(args[1])?.record;
+    const record = OpenResponses.of(args[1])?.record;
     if (!record) return beneath.emit.apply(this, args);
-    let hasThrown = true;
-    try {
-      const result = enter(record, () => beneath.emit.apply(this, args));
-      hasThrown = false;
-      return result;
-    } finally {
-      // Not caught and thrown again, since Node's crash report would then show our line.
-      if (hasThrown) process.once('uncaughtExceptionMonitor', (error) => record.handlerThrew(error));
-    }
+    return onThrow(
+      () => enter(record, () => beneath.emit.apply(this, args)),
+      () => process.once('uncaughtExceptionMonitor', (error) => record.handlerThrew(error)),
+    );
   };
 
 /** Body parsers go on from the request's events, which come from the socket and so would have no context. */
 const requestEmit: Interceptor<'emit'> = (beneath) =>
   function (this: EventEmitter, ...args) {
-    const answer = OpenAnswers.of(this);
-    if (!answer || this.listenerCount(args[0]) === 0) return beneath.emit.apply(this, args);
-    if (args[0] === 'aborted') answer.noteAbort();
-    return enter(answer.record, () => beneath.emit.apply(this, args));
+    const open = OpenResponses.of(this);
+    if (!open || this.listenerCount(args[0]) === 0) return beneath.emit.apply(this, args);
+    if (args[0] === 'aborted') open.noteAbort();
+    return enter(open.record, () => beneath.emit.apply(this, args));
   };
 
 const responseEmit: Interceptor<'emit'> = (beneath) =>
   function (this: EventEmitter, ...args) {
-    const answer = OpenAnswers.of(this);
-    if (!answer) return beneath.emit.apply(this, args);
+    const open = OpenResponses.of(this);
+    if (!open) return beneath.emit.apply(this, args);
     const [event] = args;
-    const { record } = answer;
+    const { record } = open;
     // Node's own listener for `finish` needs no context.
     const isHeard = this.listenerCount(event) > (event === 'finish' ? 1 : 0);
-    if (event === 'close') guarded('ending a request', () => close(answer, this));
+    if (event === 'close') guarded('ending a request', () => close(open, this));
     try {
       return isHeard ? enter(record, () => beneath.emit.apply(this, args)) : beneath.emit.apply(this, args);
     } finally {
@@ -118,15 +113,15 @@ const responseEmit: Interceptor<'emit'> = (beneath) =>
 const write: Interceptor<'write'> = (beneath) =>
   function (...args) {
     const result = beneath.write.apply(this, args);
-    noteWrite(OpenAnswers.of(this), args[0]);
+    noteWrite(OpenResponses.of(this), args[0]);
     return result;
   };
 
 const end: Interceptor<'end'> = (beneath) =>
   function (...args) {
     const result = beneath.end.apply(this, args);
-    const answer = OpenAnswers.of(this);
-    if (answer) noteWrite(answer, args[0]);
+    const open = OpenResponses.of(this);
+    if (open) noteWrite(open, args[0]);
     else guarded('ending a request', () => leftBehind.get(this)?.appEnded());
     return result;
   };
@@ -137,7 +132,7 @@ function enter(record: ServedRequest, work: () => unknown): unknown {
   return runCarrying(SERVED_KEY, record, record.ownsSpan ? () => runIn(record.context, work) : work);
 }
 
-function close({ record, rpc }: NodeAnswer, response: object): void {
+function close({ record, rpc }: NodeResponse, response: object): void {
   record.responseClosed();
   if (record.leftAt !== undefined) leftBehind.set(response, record);
   if (record.ownsSpan || !rpc || !record.delivery) return;
@@ -152,16 +147,16 @@ function putOffEnd(span: Span): () => void {
   return () => (restore(), endTime !== undefined && span.end(endTime));
 }
 
-function noteWrite(answer: NodeAnswer | undefined, written: unknown): void {
+function noteWrite(open: NodeResponse | undefined, written: unknown): void {
   const size = typeof written === 'string' ? written.length : ArrayBuffer.isView(written) ? written.byteLength : 0;
-  if (!answer || size === 0) return;
+  if (!open || size === 0) return;
   const chunk = written as string | Uint8Array;
   try {
-    if (answer.record.isDelivering) {
+    if (open.record.isDelivering) {
       if (isKeepAlive(chunk, size)) return;
-      answer.lastWritten = chunk;
+      open.lastWritten = chunk;
     }
-    answer.record.wrote(size, chunk);
+    open.record.wrote(size, chunk);
   } catch (fault) {
     logFault('following a response', fault);
   }

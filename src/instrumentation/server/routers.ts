@@ -4,7 +4,7 @@ import { guarded } from '../../support/log.ts';
 import type { Method, Undo } from '../../support/methods.ts';
 import type { Library, PatchableClass } from '../library.ts';
 import { wrapMethod, type Wrapper } from '../wrap.ts';
-import { nameRoute } from './node-answer.ts';
+import { nameRoute } from './node-response.ts';
 
 const HONO_ROUTERS = { SmartRouter: 'smart-router', PatternRouter: 'pattern-router' };
 

@@ -3,7 +3,7 @@
 import type { SpanOptions, Tracer } from '@opentelemetry/api';
 import { servedIn } from '../../core/context.ts';
 import { host } from '../../core/host.ts';
-import { nameRoute } from '../../instrumentation/server/node-answer.ts';
+import { nameRoute } from '../../instrumentation/server/node-response.ts';
 import { guarded } from '../../support/log.ts';
 import { replaceMethod, type Method } from '../../support/methods.ts';
 import { activeContext, otelGlobals } from '../../support/otel.ts';

@@ -3,7 +3,6 @@ import { createContextKey } from '@opentelemetry/api';
 import { CONSUMER_CLOSED, FINISHED, SIGNALLED, TIMED_OUT } from '../../../core/ending.ts';
 import { endingOfSignal, isTimeout } from '../../../core/error-endings.ts';
 import { host } from '../../../core/host.ts';
-import { abandonWith } from '../../../core/open-work.ts';
 import { ScopeRun } from '../../../core/scope-run.ts';
 import { now } from '../../../support/clock.ts';
 import { guarded } from '../../../support/log.ts';
@@ -75,7 +74,7 @@ function startOperation(event: Fields, handle: object): void {
   const site = nearest?.facts.method === method && !nearest.operation ? nearest : undefined;
   const operation = new AiOperation(method, event, site, context, forgetting(callId));
   operations.set(callId, operation);
-  abandonWith(handle, operation);
+  operation.abandonWith(handle);
 }
 
 // Apart from `startOperation`, so that the operation holds neither the event nor the handle.

@@ -4,7 +4,7 @@ import { getRPCMetadata, setRPCMetadata, type RPCMetadata } from '@opentelemetry
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { servedIn } from '../../core/context.ts';
-import type { Answer, ServedRequest } from '../../core/served-request.ts';
+import type { ServedResponse, ServedRequest } from '../../core/served-request.ts';
 import { guarded } from '../../support/log.ts';
 import { activeContext } from '../../support/otel.ts';
 import { Stamp } from '../../support/stamp.ts';
@@ -22,7 +22,7 @@ const LAST_EVENT = /(^|\n)(data: ?\[DONE\]|event: ?(done|end)(\n.+)*)\s*$/;
 const MAX_LAST_EVENT_BYTES = 256;
 const NEXT_META = Symbol.for('NextInternalRequestMeta');
 
-export class NodeAnswer implements Answer {
+export class NodeResponse implements ServedResponse {
   /** Where OTel's instrumentations of Express, Koa and others put the route. */
   rpc: RPCMetadata | undefined;
   record!: ServedRequest;
@@ -56,7 +56,7 @@ export class NodeAnswer implements Answer {
     return this.knownEncoding ?? undefined;
   }
 
-  get declaredAs(): Answer['declaredAs'] {
+  get declaredAs(): ServedResponse['declaredAs'] {
     const { head } = this;
     if (STREAM_TYPE.test(head)) return 'stream';
     return PLAIN_TYPE.test(head) && !WHOLE_BODY.test(head) ? 'text' : undefined;
@@ -81,7 +81,7 @@ export class NodeAnswer implements Answer {
     return this.socket.destroyed && !this.response.socket;
   }
 
-  open(record: ServedRequest): void {
+  follow(record: ServedRequest): void {
     this.record = record;
     const { rpc } = this;
     if (rpc) {
@@ -104,9 +104,9 @@ export class NodeAnswer implements Answer {
     return (this.rpc ??= getRPCMetadata(context))?.span;
   }
 
-  private stamp(answer: this | undefined): void {
-    OpenAnswers.set(this.request, answer);
-    OpenAnswers.set(this.response, answer);
+  private stamp(open: this | undefined): void {
+    OpenResponses.set(this.request, open);
+    OpenResponses.set(this.response, open);
   }
 
   /** `getHeader()` knows nothing of the headers that were given to `writeHead()`. */
@@ -115,26 +115,26 @@ export class NodeAnswer implements Answer {
   }
 }
 
-/** The answers whose responses are open, by Node's request and by its response. */
-export class OpenAnswers extends Stamp {
-  #answer: NodeAnswer | undefined;
+/** The responses that are open, by Node's request and by its response. */
+export class OpenResponses extends Stamp {
+  #response: NodeResponse | undefined;
 
-  static of(subject: unknown): NodeAnswer | undefined {
-    return typeof subject === 'object' && subject !== null && #answer in subject ? subject.#answer : undefined;
+  static of(subject: unknown): NodeResponse | undefined {
+    return typeof subject === 'object' && subject !== null && #response in subject ? subject.#response : undefined;
   }
 
-  static set(subject: object, answer: NodeAnswer | undefined): void {
-    (#answer in subject ? subject : new OpenAnswers(subject)).#answer = answer;
+  static set(subject: object, open: NodeResponse | undefined): void {
+    (#response in subject ? subject : new OpenResponses(subject)).#response = open;
   }
 }
 
 /** `request` is Node's, or else it is the one that the code runs under. */
 export function nameRoute(routeOf: () => unknown, request?: unknown): void {
-  const answer = request ? OpenAnswers.of(request) : servedIn(activeContext())?.answer;
-  if (!(answer instanceof NodeAnswer)) return;
+  const open = request ? OpenResponses.of(request) : servedIn(activeContext())?.response;
+  if (!(open instanceof NodeResponse)) return;
   // A later match is of a request that the app makes to itself, unless a wildcard has handed this one on.
-  const earlier = answer.routeOfFramework?.();
-  if (typeof earlier !== 'string' || earlier.endsWith('*')) answer.routeOfFramework = routeOf;
+  const earlier = open.routeOfFramework?.();
+  if (typeof earlier !== 'string' || earlier.endsWith('*')) open.routeOfFramework = routeOf;
 }
 
 function tailOf(chunk: string | Uint8Array): string {

@@ -27,7 +27,7 @@ function startCall() {
     idle(ms) {
       beatIfDue();
       const until = at + ms;
-      while (beatAt + loop.intervalMs <= until) (sleepUntil(beatAt + loop.intervalMs), beatIfDue());
+      for (; beatAt + loop.intervalMs <= until; beatIfDue()) sleepUntil(beatAt + loop.intervalMs);
       sleepUntil(until);
     },
     beats: () => beats,

@@ -1,3 +1,4 @@
+import { STANDARD_TERMS } from '../wire/billing.ts';
 import type { Reading } from '../wire/reading.ts';
 import { outputTokensOf } from '../wire/usage.ts';
 import { addCharges, applyPrices, type Charge } from './charge.ts';
@@ -35,6 +36,12 @@ export function costOf(request: PricedRequest, reading: Priced, own: OwnPrices =
     usd === 0 ? 0 : listed?.usd && listed.inputUsd !== undefined ? (usd * listed.inputUsd) / listed.usd : undefined;
   const outputUsd = inputUsd === undefined ? undefined : Math.max(0, usd - inputUsd);
   return { usd, inputUsd, outputUsd, source: 'provider' };
+}
+
+/** The library's first look-up parses the provider's models and compiles its matching, which takes some milliseconds. */
+export function lookUpAhead(request: PricedRequest): void {
+  const offer = offerFor(request, undefined, STANDARD_TERMS);
+  if (offer) chargeByTable(offer, { input: 1, output: 1 });
 }
 
 function listedCost(asked: PricedRequest, reading: Priced, { users, registry }: OwnPrices): Cost | undefined {

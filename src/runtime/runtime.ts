@@ -12,6 +12,7 @@ import { propagateOverHttp2 } from '../instrumentation/network/propagation.ts';
 import { watchServers } from '../instrumentation/server/http-server.ts';
 import { keepRequestInContext } from '../instrumentation/server/next-context.ts';
 import { installWrappers } from '../instrumentation/wrap.ts';
+import { lookUpAhead } from '../pricing/cost.ts';
 import { loadPriceTable } from '../pricing/price-table.ts';
 import { startMetricsOnly, type RunningMetrics } from '../sdk/metrics-only.ts';
 import { startSdk, type RunningSdk } from '../sdk/sdk.ts';
@@ -25,6 +26,7 @@ import { otelGlobals } from '../support/otel.ts';
 import { Listeners } from './listeners.ts';
 
 const LOAD_PRICES_AFTER_MS = 50;
+const LOOK_UP_PRICE_AFTER_MS = 62;
 
 class Runtime implements Host {
   readonly destination = new Destination();
@@ -96,6 +98,7 @@ class Runtime implements Host {
       ...LIBRARIES.flatMap((each) => each.install ?? []),
       watchLibraries,
       () => soonAfterFirstCall(LOAD_PRICES_AFTER_MS, loadPriceTable),
+      () => soonAfterFirstCall(LOOK_UP_PRICE_AFTER_MS, ({ request }) => lookUpAhead(request)),
     ]) {
       guarded('installing the patches', () => this.installed(install()));
     }

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { build } from 'esbuild';
-import { max, quantile, sum } from 'simple-statistics';
+import { chunk, max, quantile, sum } from 'simple-statistics';
 import { bodyOf, turnOf } from './bodies.mjs';
 import { longestPauseMs } from './pauses.mjs';
 import { startNode, startSubject } from './processes.mjs';
@@ -165,13 +165,14 @@ async function startup({ variants, file, source, sets, rounds, profile, goal }) 
     const [printed] = await Promise.all([text(child.stdout), ended]);
     return { whole: performance.now() - start, ready: Number(printed) };
   }
-  // The first round fills the file cache. Each round after it is a fresh set of processes.
+  // The first round fills the file cache.
   const [, ...timed] = await repeat(1 + sets * rounds, (round) => inTurn(subjects, round, time));
   sink.close();
+  const setsOf = (pick) => chunk(singleRounds(timed, pick).flat(), rounds);
   return [
-    { unit: 'ms to exit', sets: singleRounds(timed, ({ whole }) => whole), goal },
+    { unit: 'ms to exit', sets: setsOf(({ whole }) => whole), goal },
     // Without the time that an SDK takes to shut down.
-    { unit: 'ms to last line', sets: singleRounds(timed, ({ ready }) => ready), goal },
+    { unit: 'ms to last line', sets: setsOf(({ ready }) => ready), goal },
   ];
 }
 

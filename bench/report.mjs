@@ -92,7 +92,7 @@ export const TABLES = {
   wide: { columns: ['Row', 'Unit', 'Chunks', 'Bare', 'Ours adds', 'Note', 'Ours sent'], rowsOf: wideRows },
 };
 
-export const LEGEND = `Added cost is the median of paired differences from the bare client, with its 95% interval in brackets.
+export const LEGEND = `Added cost is the mean over sets of each one's median difference from the bare client, with its 95% interval in brackets.
 "Sent" is the share of calls whose trace arrived, the spans of a call (s), and the most events on a span (e).`;
 
 export function markdown(columns, rows) {

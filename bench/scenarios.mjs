@@ -47,7 +47,7 @@ const chunk = { measure: 'cpu', loads: [perChunk(2000, 5, 15)], sets: 9, rounds:
 // One full batch of spans a round.
 const call = { measure: 'cpu', loads: [perCall(SHORT, 512, 12)], sets: 5, rounds: 9, goal: HALF };
 const registry = { ...call, client: 'registry-text', loads: [perCall(5000, 1, 10)], ours: CHUNK_EVENTS, sets: 3 };
-const startup = { measure: 'startup', peer: AUTO, sets: 1, rounds: 10, goal: 0.1 };
+const startup = { measure: 'startup', peer: AUTO, sets: 5, rounds: 5, goal: 0.1 };
 const accuracy = { measure: 'accuracy', client: 'openai', streams: 300, chunks: 10, firstMs: 5, gapMs: 2, limit: 1 };
 
 const server = { measure: 'server', client: 'openai-6', concurrency: 32, goal: HALF };
@@ -58,8 +58,8 @@ const relay = {
   spans: { ours: ['server', 'timed LLM'], peer: ['server', 'fetch', 'LLM'] },
   // V8 goes on compiling for some 10,000 requests.
   loads: [perRequest(SHORT, 512, 24), perRequest(200, 64, 2)],
-  sets: 5,
-  rounds: 9,
+  sets: 8,
+  rounds: 15,
 };
 
 export const HEADLINE = {
@@ -76,15 +76,15 @@ export const HEADLINE = {
     ...server,
     peer: OTEL_HTTP,
     spans: { ours: ['server'], peer: ['server', 'fetch'] },
-    loads: [perRequest(undefined, 1024, 12)],
-    sets: 5,
-    rounds: 9,
+    loads: [perRequest(undefined, 1024, 24)],
+    sets: 8,
+    rounds: 15,
   },
   'chunk/openai': { ...chunk, client: 'openai-6', peer: OTEL_OPENAI },
   'chunk/anthropic': { ...chunk, client: 'anthropic', peer: ANTHROPIC },
   'call/openai': { ...call, client: 'openai-6', peer: OTEL_OPENAI },
   'call/anthropic': { ...call, client: 'anthropic', peer: ANTHROPIC },
-  'call/ai': { ...call, client: 'ai', peer: AI_OTEL, loads: [perCall(SHORT, 128, 10)], sets: 3 },
+  'call/ai': { ...call, client: 'ai', peer: AI_OTEL, loads: [perCall(SHORT, 128, 10)] },
   // In our place: the least that gives the same figures. See child/floors.cjs.
   'floor/tap': { ...chunk, client: 'anthropic', peer: ANTHROPIC, ours: { ...BARE, preload: [], setups: ['floorTap'] } },
   'floor/span': { ...call, client: 'openai-6', peer: OTEL_OPENAI, ours: { setups: ['floorSpan'] } },
@@ -101,7 +101,7 @@ export const HEADLINE = {
     peer: OTEL_OPENAI,
     streams: 1000,
     size: 1000,
-    sets: 2,
+    sets: 3,
     goal: 1,
   },
   'pause/server': { ...relay, measure: 'pause', concurrency: 1, load: perRequest(SHORT, 1024), sets: 9, limit: 5 },
@@ -133,7 +133,7 @@ const prompt = (promptBytes, calls, ours) => ({
 const served = {
   ...relay,
   peer: undefined,
-  sets: 2,
+  sets: 3,
   rounds: 4,
   loads: [perRequest(SHORT, 512, 6), perRequest(200, 64, 1)],
 };
@@ -186,6 +186,6 @@ const CHANGES = {
   'server/bundled-gzip': { ...served, bundled: true, encoding: 'gzip' },
   'server/10MB': largeRequests,
   'server/bundled-10MB': { ...largeRequests, bundled: true },
-  concurrent: { concurrency: 1000, sets: 2, loads: [perCall(SHORT, 1000, 4), perChunk(500, 1000, 0)] },
+  concurrent: { concurrency: 1000, loads: [perCall(SHORT, 1000, 4), perChunk(500, 1000, 0)] },
 };
 export const WIDE = Object.fromEntries(Object.entries(CHANGES).map(([name, change]) => [name, { ...base, ...change }]));

@@ -156,14 +156,14 @@ test("spans keep their order on one clock, and follow the system's when it is se
 test.for(['before start()', 'in place of ours'])('shutdown() leaves the globals that the app set %s', async (when) => {
   const run = await runApp(
     async ({ require, input }) => {
-      const { context, logs, metrics, propagation, trace } = require('@opentelemetry/api');
+      const { context, logs, metrics, propagation, ROOT_CONTEXT, trace } = require('@opentelemetry/api');
       const { start, shutdown } = require('streamscope');
       const isAfter = input === 'in place of ours';
       if (isAfter) {
         start();
         for (const global of [context, logs, metrics, propagation, trace]) global.disable();
         trace.setGlobalTracerProvider({ getTracer: () => 'tracer' });
-        context.setGlobalContextManager({ active: () => 'context', disable() {} });
+        context.setGlobalContextManager({ active: () => ROOT_CONTEXT.setValue('owner', 'context'), disable() {} });
       }
       metrics.setGlobalMeterProvider({ getMeter: () => 'meter' });
       logs.setGlobalLoggerProvider({ getLogger: () => 'logger' });
@@ -171,7 +171,7 @@ test.for(['before start()', 'in place of ours'])('shutdown() leaves the globals 
       if (!isAfter) start();
       await shutdown();
       const kept = [metrics.getMeter('a'), logs.getLogger('a'), propagation.fields()];
-      return isAfter ? [...kept, trace.getTracer('a'), context.active()] : kept;
+      return isAfter ? [...kept, trace.getTracer('a'), context.active().getValue('owner')] : kept;
     },
     { input: when, preload: [], format: 'cjs' },
   );

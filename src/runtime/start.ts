@@ -1,6 +1,7 @@
 import type { Options } from '../config/options.ts';
 import { endForShutdown } from '../core/open-work.ts';
 import { stopAwaitingResends } from '../instrumentation/network/resends.ts';
+import { guarded } from '../support/log.ts';
 import { MAX_TIMER_MS } from '../support/timers.ts';
 import { LlmStreamInstrumentation } from './instrumentation.ts';
 import { runtime } from './runtime.ts';
@@ -14,7 +15,7 @@ export function start(options: Options = {}): LlmStreamInstrumentation {
 
 /** Sends all finished spans and current metrics. It never rejects, waits at most `exitTimeoutMs`, and may be called again. */
 export async function flush(): Promise<void> {
-  stopAwaitingResends();
+  guarded('ending failed calls', stopAwaitingResends);
   const timeoutMs = Math.min(runtime.settings.exitTimeoutMs, MAX_TIMER_MS);
   const flushing = [(runtime.sdk ?? runtime.destination).flush(timeoutMs), runtime.metrics?.flush(timeoutMs)];
   await new Promise((resolve) => {

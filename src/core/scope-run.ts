@@ -1,5 +1,8 @@
 import type { Context } from '@opentelemetry/api';
+import type { Settings } from '../config/settings.ts';
 import { now } from '../support/clock.ts';
+import { settingsUnder } from './call.ts';
+import { attemptIn } from './context.ts';
 import type { Ending } from './ending.ts';
 import { host } from './host.ts';
 import { originIn } from './scope.ts';
@@ -19,8 +22,9 @@ export class ScopeRun extends Work {
   constructor(
     readonly subject: ScopeSubject,
     context: Context,
+    settings: Settings = settingsUnder(attemptIn(context)),
   ) {
-    super(originIn(context), host.settings, now());
+    super(originIn(context), settings, now());
     this.startSpan(() => host.spans.ofScope(this));
     this.tracking.opened();
     host.announce('scopeStarted', this);

@@ -106,7 +106,7 @@ function fail(operation: AiOperation, error: unknown): void {
 function runTool(operation: AiOperation, { toolCall, toolCallId, execute }: Execution): PromiseLike<unknown> {
   const subject = { kind: 'tool' as const, name: shortText(fields(toolCall).toolName), callId: shortText(toolCallId) };
   const context = contextUnder(operation.context, operation.origin.scope);
-  const run = guarded('starting a tool', () => new ScopeRun(subject, context));
+  const run = guarded('starting a tool', () => new ScopeRun(subject, context, operation.settings));
   if (!run) return execute();
   const watcher = { failed: (error: unknown): void => run.end(operation.endingOf(error), error) };
   return watchResult(watcher, Promise.resolve(runWatched(watcher, run.context, execute)), () => run.end(FINISHED));

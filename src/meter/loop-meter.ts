@@ -2,8 +2,11 @@ import { roundToMicrosecond } from '../support/clock.ts';
 import { Series } from './series.ts';
 
 export const BEAT_INTERVAL_MS = 10;
-/** Waking an idle process for a beat costs as much as measuring some thirty chunks, so there beats are rarer. */
-export const QUIET_BEAT_INTERVAL_MS = 40;
+/**
+ * Waking an idle process for a beat costs as much as measuring some thirty chunks, so there beats are rarer.
+ * Rarer still, and two ordinary turns would fit between two beats and pass for one long turn.
+ */
+export const QUIET_BEAT_INTERVAL_MS = 20;
 /** Shorter turns of the event loop are ordinary. */
 const LONG_TURN_MS = 50;
 export const MAX_RECENT_BLOCKS = 1000;

@@ -138,12 +138,23 @@ describe('a process that is mostly idle', () => {
     );
   });
 
-  test('has a pause counted to within a long beat, from 80 ms up', () => {
+  test('has no run of turns of up to 30 ms counted, however many follow each other', () => {
+    assert(
+      property(integer({ min: 100, max: 200 }), array(integer({ min: 1, max: 30 })), (quietMs, turns) => {
+        const call = startCall();
+        paced(call, 1, quietMs);
+        for (const ms of turns) call.block(ms);
+        expect(call.stop().localDelayMs).toBe(0);
+      }),
+    );
+  });
+
+  test('has a pause counted to within a long beat, from 60 ms up', () => {
     assert(
       afterQuietSpell((call, ms) => {
         call.pause(ms);
         const { localDelayMs } = call.stop();
-        expect(localDelayMs).toBeGreaterThanOrEqual(ms < 80 ? 0 : ms - QUIET_BEAT_INTERVAL_MS);
+        expect(localDelayMs).toBeGreaterThanOrEqual(ms < 60 ? 0 : ms - QUIET_BEAT_INTERVAL_MS);
         expect(localDelayMs).toBeLessThanOrEqual(ms);
       }),
     );

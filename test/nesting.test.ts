@@ -7,7 +7,7 @@ let run;
 
 beforeAll(async () => {
   run = await runApp(
-    async ({ connect, load, read }) => {
+    async ({ connect, load, read, CANARY: secret }) => {
       const { addSink, createCollectingSink, observeStream, withInvocation } = await load('streamscope');
       const sink = createCollectingSink();
       addSink(sink);
@@ -19,7 +19,14 @@ beforeAll(async () => {
         capturePolicy: { content: 'none' },
         config: { sink: { emit() {} }, source: { library: 'app', library_version: '1' } },
       };
-      const adapter = { name: 'main', pricing: {}, createLLMPort: () => ({ streamText: () => texts(ai, 'nested') }) };
+      const fail = () => Promise.reject(new Error(secret));
+      const tool = { inputSchema: ai.ai.jsonSchema({ type: 'object' }), execute: fail };
+      async function* streamText() {
+        await withInvocation(fail).catch(() => {});
+        await ai.ai.generateText(ai.request('tool', { tools: { weather: tool } }));
+        yield* texts(ai, 'nested');
+      }
+      const adapter = { name: 'main', pricing: {}, createLLMPort: () => ({ streamText }) };
       await read((await connect('registry', { adapter, settings: { instrumentation } })).stream('gpt-4o'));
 
       async function lastEventsOf(work) {
@@ -32,19 +39,27 @@ beforeAll(async () => {
         priced: await lastEventsOf(() =>
           withInvocation({ taskType: 'agent' }, () => turns('gpt-4o-mini', 'gpt-4o-mini')),
         ),
+        thinking: await lastEventsOf(() => turns('thinks', 'gpt-4o-mini')),
         partly: await lastEventsOf(() => turns('gpt-4o-mini', 'gpt-4.1')),
       };
     },
     {
       env: { STREAMSCOPE_CONTENT: 'full' },
-      scripts: { 'gpt-4o-mini': { served: 'gpt-4o-mini' }, 'gpt-4.1': { usage: null } },
+      scripts: {
+        'gpt-4o-mini': { served: 'gpt-4o-mini' },
+        'gpt-4.1': { usage: null },
+        tool: { tool: true, texts: [] },
+        thinks: { think: 'hm', texts: Array(4).fill(''), fault: 'truncate' },
+      },
     },
   );
 });
 
-test("a Registry's tighter content policy holds for a framework that its adapter calls", () => {
+test("a Registry's tighter content policy holds for a framework, tool or scope that its adapter runs", () => {
   const { traceId } = run.callsTo('nested')[0];
-  expect(JSON.stringify(run.spans.filter((span) => span.traceId === traceId))).not.toContain(CANARY);
+  const spans = run.spans.filter((span) => span.traceId === traceId);
+  expect(spans.filter(({ events }) => events.some(({ name }) => name === 'exception'))).toHaveLength(2);
+  expect(JSON.stringify(spans)).not.toContain(CANARY);
   expect(JSON.stringify(run.callsTo('gpt-4o-mini'))).toContain(CANARY);
 });
 
@@ -59,4 +74,9 @@ test("an operation's first event has its invocation's task type", () => {
 test('an operation has no cost if one of its answered calls gave no usage', () => {
   expect(run.result.priced[1].aggregate_cost.totalUSD).toBeGreaterThan(0);
   expect(run.result.partly[1]).not.toHaveProperty('aggregate_cost');
+});
+
+test('nor if one was cut short while it was still reasoning', () => {
+  expect(run.result.thinking[1]).toHaveProperty('aggregate_usage');
+  expect(run.result.thinking[1]).not.toHaveProperty('aggregate_cost');
 });

@@ -144,7 +144,7 @@ export class Call extends Work {
 
   /** True once the provider has given an answer or a part of one, which it then bills. */
   get wasServed(): boolean {
-    return this.ending?.termination === 'complete' || this.response.charCount > 0;
+    return this.ending?.termination === 'complete' || this.response.hasOutput;
   }
 
   get resendCount(): number {
@@ -190,6 +190,8 @@ export class Call extends Work {
     if (this.request.model !== undefined || !this.isReadBy(by)) return;
     this.isRedescribed = true;
     this.attach(by, request, body, this.startedAt);
+    // The new record has not seen the first try, and would take the time since for a wait in the client's queue.
+    this.response.tried(this.startedAt - (by.loopDelayAtStartMs ?? 0));
   }
 
   headersCame(by: SocketWitness, headers: ProviderHeaders): void {

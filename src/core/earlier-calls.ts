@@ -53,6 +53,9 @@ export class EarlierCalls {
     );
     const hasSameId = ({ response }: Call): boolean => id !== undefined && response.reading.id === id;
     const hasSameText = (call: Call): boolean => overlaps(text, call.response.firstText) && !this.namesOtherModel(call);
+    // Many answers begin with the same word, so another name is taken for an alias only if the call was still open.
+    const isAliased = ({ endedAt, response }: Call): boolean =>
+      !(endedAt < this.handedOverAt) && overlaps(text, response.firstText);
     const isNamed = ({ request }: Call): boolean => this.model !== undefined && request.model === this.model;
     const isLikely = (call: Call): boolean =>
       !(call.endedAt < this.handedOverAt - FRESH_MS) && (text === '' ? this.fitsWithoutText(call) : isNamed(call));
@@ -61,7 +64,8 @@ export class EarlierCalls {
       calls.findLast(hasSameText) ??
       // Chunks that show no text, such as a response's bytes, can neither prove nor disprove it.
       (text === '' ? calls.findLast(isNamed) : undefined) ??
-      calls.findLast(isLikely)
+      calls.findLast(isLikely) ??
+      calls.findLast(isAliased)
     );
   }
 

@@ -43,6 +43,7 @@ const MAX_FIRST_TEXT_CHARS = 12;
 export class ResponseRecord {
   readonly reading = new Reading();
   charCount = 0;
+  hasOutput = false;
   /** The first chunk's text, by which the stream can be recognised. It is never exported. */
   firstText = '';
   chunkAt: number;
@@ -213,6 +214,7 @@ export class ResponseRecord {
     else source.wire.read(chunk, reading);
     if (this.charCount === 0) this.firstText = reading.text.slice(0, MAX_FIRST_TEXT_CHARS);
     this.charCount += reading.text.length;
+    this.hasOutput ||= reading.isOutput;
     this.chunkAt = at;
     if (arrival) this.arrivedAt = arrival.at;
     if (reading.isOutput && this.meter && !twin) this.timeOutput(arrival?.at ?? at);

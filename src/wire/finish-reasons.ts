@@ -2,7 +2,7 @@
 
 /** The reasons, in any provider's words, that say that it failed. Limits and filters are finishes. */
 const FAILURE_REASON =
-  /^((\w+_)?(error|timeout|failed)|abort|malformed_\w+|insufficient_system_resource|engine_overloaded|unexpected_tool_call|missing_thought_signature|pup_limited_disabled)$/i;
+  /^((\w+_)?(error|timeout|failed)|abort|malformed_\w+|insufficient_system_resource|engine_overloaded|unexpected_tool_call|missing_thought_signature|pup_limited_disabled|rag_query_when_rag_disabled)$/i;
 
 const STANDARD_REASONS = Object.entries({
   stop: /^(stop|end_turn|stop_sequence|complete|finish(ed)?|stop_criteria_met|eos(_token)?)$/i,

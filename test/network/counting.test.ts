@@ -30,6 +30,8 @@ describe('observeStream over a client that no patch sees', () => {
     await observe('before-texts', texts(await stream('before-texts')));
     await observe('bytes', await post({ model: 'bytes', stream: true }));
     await observe('frames', await stream('frames'));
+    const aliased = observe('aliased', texts(await stream('aliased')), { model: 'smart' });
+    await Promise.all([release('aliased'), aliased]);
     const lateBytes = await post({ model: 'late-bytes', stream: true });
     await sleep(1200);
     await observe('late-bytes', lateBytes, { model: 'late-bytes' });
@@ -62,14 +64,19 @@ describe('observeStream over a client that no patch sees', () => {
       { texts: [`word${index}`, '.'], usage: { input: 100 + index, output: 5 } },
     ]);
     run = await runApp(app, {
-      scripts: { open: { gated: true }, 'same-start': { texts: ['The', ' start'] }, ...Object.fromEntries(many) },
+      scripts: {
+        open: { gated: true },
+        aliased: { gated: true },
+        'same-start': { texts: ['The', ' start'] },
+        ...Object.fromEntries(many),
+      },
       input: MANY,
     });
   });
 
   const operationOf = (name) => run.operations.find(({ attributes }) => attributes['gen_ai.task_type'] === name);
 
-  test.each(['lazy', 'lazy-texts', 'before', 'before-texts', 'bytes', 'frames', 'late-bytes', 'finished'])(
+  test.each(['lazy', 'lazy-texts', 'before', 'before-texts', 'bytes', 'frames', 'aliased', 'late-bytes', 'finished'])(
     'a stream that is %s counts once',
     (name) => {
       expect(outcomes(run, name)).toEqual(STREAMED);

@@ -64,6 +64,8 @@ describe.each([
     expect(outcomes(run, 'came-up')).toEqual(STREAMED);
     expect(run.callsTo('came-up')[0].name).toBe('chat came-up');
     expect(retriesOf(run.callsTo('came-up')[0])).toEqual([{ 'error.type': 'ECONNREFUSED' }]);
+    // The client's back-off is most of this call's time, and is no wait for a connection.
+    expect(run.callsTo('came-up')[0].attributes['gen_ai.stream.bottleneck']).not.toBe('connect');
   });
 
   test('a call that runs out of tries is one failed span, by flush() or by exit', () => {

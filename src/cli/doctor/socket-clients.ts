@@ -44,5 +44,5 @@ export function describeSocketLimits(installed: readonly InstalledPackage[]): Fi
   ];
   if (!usesHttp2 || !isOlder(node, HTTP2_CHANNELS_SINCE[node.split('.')[0]!] ?? '0')) return findings;
   const text = `Node ${node} does not show HTTP/2 requests, so Bedrock's InvokeModel and a bundled Bedrock client are not measured.`;
-  return [...findings, warning(text, 'Use Node 24.1 or later.')];
+  return [...findings, warning(text, 'Use Node 24.1 or later, or Node 22 from 22.17.')];
 }

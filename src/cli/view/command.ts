@@ -11,7 +11,13 @@ const KEYBOARD_SIGNALS: readonly NodeJS.Signals[] = ['SIGINT', 'SIGQUIT'];
 /** A command that outlives Ctrl-C by this long, as a REPL does, was not ended by it. */
 const SHUTDOWN_MS = 60_000;
 
-export function runCommand([file, ...args]: readonly string[], env: NodeJS.ProcessEnv, url: string): void {
+/** `announce` runs once signals are heard, so that one which is sent in answer to it ends us cleanly. */
+export function runCommand(
+  [file, ...args]: readonly string[],
+  env: NodeJS.ProcessEnv,
+  url: string,
+  announce: () => void,
+): void {
   let exitCode = file === undefined ? 0 : undefined;
   let isStoppingUntil = 0;
   const hasTerminal = [0, 1, 2].some(isatty);
@@ -22,6 +28,7 @@ export function runCommand([file, ...args]: readonly string[], env: NodeJS.Proce
     if (!hasTerminal || !KEYBOARD_SIGNALS.includes(signal)) child?.kill(signal);
   }
   for (const signal of ENDING_SIGNALS) process.on(signal, onSignal);
+  announce();
 
   // cross-spawn, because on Windows `npm` is a .cmd file that Node will not start.
   const child = file === undefined ? undefined : spawn(file, args, { env, stdio: 'inherit' });

@@ -34,9 +34,10 @@ export async function runView(words: string[]): Promise<void> {
     return warn(explainListenError(error as NodeJS.ErrnoException, parsed));
   }
   const url = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
-  warn(`the page is at ${url}`);
-  if (command.length === 0 && port !== DEFAULT_PORT) warn(`run your app with OTEL_EXPORTER_OTLP_ENDPOINT=${url}`);
-  runCommand(command, appEnvironment(url), url);
+  runCommand(command, appEnvironment(url), url, () => {
+    warn(`the page is at ${url}`);
+    if (command.length === 0 && port !== DEFAULT_PORT) warn(`run your app with OTEL_EXPORTER_OTLP_ENDPOINT=${url}`);
+  });
 }
 
 /** The command begins after `--`, or at the first word that is no option: PowerShell and npm swallow a `--`. */

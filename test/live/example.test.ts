@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { runNode } from '../support/run-app.ts';
+import { TIMEOUT_MS } from './support/ask.ts';
 import { withLlamaServer } from './support/llama-server.ts';
 
 /** Every answer is long enough to be cancelled. */
@@ -8,7 +9,7 @@ const FLAGS = ['--parallel', '1', '--ctx-size', '1024', '--predict', '64', '--ig
 test("npm start runs its streams against OPENAI_BASE_URL, and reports the server's token counts", () =>
   withLlamaServer(FLAGS, async ({ url, tasks }) => {
     const env = { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: 'none', OPENAI_MODEL: 'smollm2' };
-    const run = await runNode(() => ['examples/start.mjs'], { env });
+    const run = await runNode(() => ['examples/start.mjs'], { env, timeout: TIMEOUT_MS });
     expect(run.stderr.match(/^. streamText · .*/gm)).toEqual([
       '✔ streamText · healthy · smollm2: finished',
       '✔ streamText · stall · smollm2: finished',

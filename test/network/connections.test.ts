@@ -131,8 +131,7 @@ test("a wait for a pool's one connection is not the provider's", async () => {
   );
   const attributes = { 'gen_ai.stream.bottleneck': 'connect', 'gen_ai.stream.end_reason': 'finished' };
   expect(run.callsTo('queued')).toMatchObject([{ attributes }, { attributes }]);
-  const stalled = run.spans.filter(({ name }) => name === 'gen_ai.stream.stall');
-  expect(stalled.map((span) => span.attributes['gen_ai.request.model'])).not.toContain('queued');
+  expect(run.stalls.map((span) => span.attributes['gen_ai.request.model'])).not.toContain('queued');
   // Each of the two waited for 2.5 s.
   expect(run.sum('gen_ai.stream.ttft', { 'gen_ai.request.model': 'queued' })).toBeLessThan(2.5);
 });

@@ -6,10 +6,7 @@ import { outcomes } from './support.ts';
 
 const MODELS = ['patched', 'socket', 'ai', 'in-memory'];
 const STALL_AFTER_MS = 300;
-const stallsOf = ({ spans }, model) =>
-  spans.filter(
-    ({ name, attributes }) => name === 'gen_ai.stream.stall' && attributes['gen_ai.request.model'] === model,
-  );
+const stallsOf = ({ stalls }, model) => stalls.filter(({ attributes }) => attributes['gen_ai.request.model'] === model);
 let run;
 
 async function app({ connect, load, read, release, until, sleep, url, input }) {
@@ -70,6 +67,12 @@ test.each(MODELS)('a silence of the %s stream is exported once, before its call'
   // A busy machine may add silences of its own. Two spans of the same silence would overlap.
   const repeats = stalls.slice(1).filter(({ start }, index) => start < (stalls[index].start + stalls[index].end) / 2);
   expect(repeats).toEqual([]);
+});
+
+test('a stall span is no operation', () => {
+  expect(run.operations.map(({ id }) => id).toSorted()).toEqual(
+    ['ai', 'in-memory'].map((model) => run.callsTo(model)[0].parentId).toSorted(),
+  );
 });
 
 test('the gauge is back at 0 for each of them', () => {

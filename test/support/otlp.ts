@@ -1,6 +1,7 @@
 // Decodes OTLP/JSON into plain objects that tests can match.
 const CLIENT = 3;
 const ERROR = 2;
+const STALL = 'gen_ai.stream.stall';
 
 function plain(value) {
   if (value.arrayValue) return (value.arrayValue.values ?? []).map(plain);
@@ -68,7 +69,9 @@ export function decodeOtlp(bodies) {
     /** One span per provider call. */
     calls,
     callsTo: (model) => calls.filter((span) => span.attributes['gen_ai.request.model'] === model),
-    operations: spans.filter((span) => span.name.startsWith('gen_ai.')),
+    operations: spans.filter(({ name }) => name.startsWith('gen_ai.') && name !== STALL),
+    /** A slow machine can add these to any run. */
+    stalls: spans.filter(({ name }) => name === STALL),
     count: (name, labels) => points(name, labels).reduce((total, point) => total + point.count, 0),
     sum: (name, labels) => points(name, labels).reduce((total, point) => total + point.sum, 0),
   };

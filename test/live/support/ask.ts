@@ -12,6 +12,11 @@ export const CLIENTS = [
   { title: 'fetch', file: 'http', hasTimings: true },
 ];
 
+/** How long an app may run. A slow machine takes a fifth of a second for each token. */
+export const TIMEOUT_MS = 280_000;
+/** Low, so that a quick machine has stall spans among the others as a slow one does. */
+const env = { STREAMSCOPE_STALL_AFTER_MS: '50' };
+
 async function app({ connect, load, read, input: { file, url, pid, rounds } }) {
   // llama.cpp closes a stream's connection after offering to keep it, so a request that reuses it may be reset.
   const { fetch } = globalThis;
@@ -52,7 +57,8 @@ async function app({ connect, load, read, input: { file, url, pid, rounds } }) {
  * Asks the questions of each round at once, and the rounds in turn. A question's `name` goes out as its model, which
  * llama.cpp ignores. `interrupt` is `abort` or `kill`, done at the third text. `result` has what the app saw, by name.
  */
-export const ask = (file, { url, pid }, rounds) => runApp(app, { input: { file, url, pid, rounds }, timeout: 280_000 });
+export const ask = (file, { url, pid }, rounds) =>
+  runApp(app, { input: { file, url, pid, rounds }, env, timeout: TIMEOUT_MS });
 
 /** A prompt of about ten tokens a sentence, to which the model has a long answer. */
 export const storyPrompt = (subject, sentences = 0) =>

@@ -191,3 +191,22 @@ test('a wrong argument is named', () => {
     expect.stringContaining('openai-chat'),
   ]);
 });
+
+test('frames of which the source passed nothing on are no chunks', async () => {
+  const relayed = await runApp(
+    async ({ load, connect, read }) => {
+      const { observeStream } = await load('streamscope');
+      const { stream, textOf } = await connect('http');
+      async function* texts(model) {
+        for await (const frame of await stream(model)) if (textOf(frame)) yield textOf(frame);
+      }
+      for (const model of ['silent', 'talking']) await read(observeStream(texts(model), { model }));
+    },
+    { scripts: { silent: { texts: [] } } },
+  );
+  const counts = (spans) => spans.map(({ attributes }) => attributes['gen_ai.stream.chunk_count']);
+  expect([counts(relayed.calls), counts(relayed.operations)]).toEqual([
+    [0, 5],
+    [0, 5],
+  ]);
+});

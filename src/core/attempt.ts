@@ -55,6 +55,7 @@ export class Attempt implements Witness, Watcher {
   private readonly hasBody: boolean;
   private earlierCalls: EarlierCalls | undefined;
   private heldCall?: Call;
+  private isHidden = false;
   private report?: AdapterReport;
   /** When the adapter ended without an error. The attempt ends with its operation, after any late report. */
   private drainedAt?: number;
@@ -83,6 +84,11 @@ export class Attempt implements Witness, Watcher {
 
   get isUnderWay(): boolean {
     return !this.ending && this.drainedAt === undefined;
+  }
+
+  /** False if all that the adapter is seen to give is one result. */
+  get yieldsChunks(): boolean {
+    return this.plan.request.streamed && !this.isHidden;
   }
 
   get isFallback(): boolean {
@@ -142,6 +148,7 @@ export class Attempt implements Witness, Watcher {
 
   /** The adapter cannot see its stream's chunks. */
   hidden(): void {
+    this.isHidden = true;
     this.firstCall.hidden(this);
   }
 

@@ -269,7 +269,7 @@ export class Call extends Work {
   }
 
   received(by: Witness, chunk: unknown, at: number): void {
-    if (this.isRelayedBy(by)) return this.response.relayed(at);
+    if (this.isRelayedBy(by) && this.relay!.yieldsChunks) return this.response.relayed(at);
     if (!this.isReadBy(by)) return;
     this.response.add(chunk, at, this.socket?.nextArrival());
     if (this.isProvisional) this.attempt?.lookForEarlierCall();
@@ -301,6 +301,7 @@ export class Call extends Work {
     if (this.textAccount) this.served?.textEnded(this.textAccount);
     this.close(socket && by !== socket ? decide(stop, evidence, socket) : decideEnding(stop, evidence), at);
     this.requestSeen();
+    if (by === this.relay && this.relay.yieldsChunks) response.wasRelayed();
     response.close(at, socket?.setUp(this.startedAt, this.refusals.length > 0), socket);
     this.messages?.finish(response.reading.finishReasons);
     if (this.attempt) this.attempt.callEnded(this);

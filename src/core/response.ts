@@ -148,6 +148,11 @@ export class ResponseRecord {
     this.meter?.arrived(arrival, reading.isOutput, this.hasAnswerText, reading.outputChoice);
   }
 
+  /** The stream ends in an adapter's hands, whether or not that has passed anything on. */
+  wasRelayed(): void {
+    this.meter?.wasRelayed();
+  }
+
   /** An adapter has passed on something of what the socket has read. */
   relayed(at: number): void {
     this.meter?.pulls.received(at);

@@ -56,6 +56,7 @@ export class StreamMeter {
   private readonly lastOutputs = new LastOutputs();
   private firstTextAt = NaN;
   private isByPulls = false;
+  private isRelayed = false;
   /** From the start to the first try, less the loop's delay. */
   private queuedMs: number | undefined;
   private wasDelayedBeforeOutput = false;
@@ -72,6 +73,11 @@ export class StreamMeter {
   /** The wait for the provider begins with the request, before any pull. */
   requested(): void {
     this.pulls.pulled(this.startedAt, this.loopDelayAtStartMs);
+  }
+
+  /** An adapter has made chunks of its own from the frames that the socket read, or none. */
+  wasRelayed(): void {
+    this.isRelayed = true;
   }
 
   /** A try of the request begins, or has gone out. Nothing was due from the provider before. */
@@ -115,8 +121,7 @@ export class StreamMeter {
       ttftMs: between(startedAt, this.firstOutputAt),
       firstTextMs: between(startedAt, this.firstTextAt),
       durationMs: between(startedAt, this.lastChunkAt),
-      // An adapter makes chunks of its own from the frames that the socket reads.
-      chunkCount: pulls.chunkCount || this.chunkCount,
+      chunkCount: this.isRelayed || pulls.chunkCount > 0 ? pulls.chunkCount : this.chunkCount,
       p50Ms: percentiles?.p50,
       p99Ms: percentiles?.p99,
       providerWaitMs: roundToMicrosecond(pulls.waitMs),

@@ -99,7 +99,10 @@ describe.each([
 
   test('a streamed object has its stream figures', () => {
     expect(outcomes(run, 'streamObject')).toEqual(STREAMED);
-    expect(run.callsTo('streamObject')[0].attributes).toHaveProperty(['gen_ai.stream.ttft_ms']);
+    expect(run.callsTo('streamObject')[0].attributes).toMatchObject({
+      'gen_ai.stream.ttft_ms': expect.any(Number),
+      'gen_ai.stream.chunk_count': 5,
+    });
   });
 
   test('calls to one model at once have an operation each', () => {

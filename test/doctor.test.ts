@@ -27,6 +27,17 @@ test('a healthy set-up passes, lists its clients, hides its secrets and sends a 
   expect([run.exit, run.exports[0].headers.authorization]).toEqual([0, 'hunter2']);
 });
 
+test.each([
+  ['22.16.0', true],
+  ['22.17.0', false],
+  ['24.0.2', true],
+  ['24.1.0', false],
+])('on Node %s, it is %s that Bedrock gets a warning about HTTP/2', async (version, isWarned) => {
+  const pretend = `data:text/javascript,Object.defineProperty(process.versions, 'node', { value: '${version}' })`;
+  const run = await runNode(() => ['--import', pretend, join(ROOT, 'dist/cli.js'), 'doctor']);
+  expect(run.stdout.includes('Use Node 24.1 or later, or Node 22 from 22.17.')).toBe(isWarned);
+});
+
 test('each problem comes with its fix, and a failure sets the exit code', async () => {
   const cwd = scratchDirectory({
     ...installed('openai', 'openai', '99.0.0'),

@@ -197,3 +197,19 @@ test('shutdown() gives `ai` its getters back, and start() watches them again', a
   expect(run.result).toEqual([false, false]);
   expect(modelsOf(run.calls)).toEqual(['first', 'second']);
 });
+
+test("flush() resolves though the app's context manager throws", async () => {
+  const run = await runApp(
+    async ({ require }) => {
+      const { context } = require('@opentelemetry/api');
+      const { start, flush } = require('streamscope');
+      start();
+      context.disable();
+      context.setGlobalContextManager({ active: () => JSON.parse('{'), with: (_, work) => work(), disable() {} });
+      return flush().then(() => 'resolved');
+    },
+    { preload: [], format: 'cjs' },
+  );
+  expect(run.result).toBe('resolved');
+  expect(run.stderr).toContain('ending failed calls');
+});

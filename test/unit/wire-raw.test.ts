@@ -236,6 +236,13 @@ test.each([
   });
 });
 
+test("Titan's refusal of a query that needs retrieval is a failure", () => {
+  const code = 'RAG_QUERY_WHEN_RAG_DISABLED';
+  expect(transcribe(bedrockInvoke, [{ results: [{ outputText: '', completionReason: code }] }]).error).toEqual({
+    code,
+  });
+});
+
 test.each([
   ['Ollama', ollama, { message: { role: 'assistant', content: '' }, done: false }],
   ['Cohere', cohereChat, cohereEvent('content-start', { content: { type: 'text', text: '' } })],

@@ -43,6 +43,8 @@ export interface CallRequest extends Source {
   readonly closingMeans?: () => Ending;
   /** True if a request at the socket says that it is not its client's first try. */
   readonly isResent?: boolean;
+  /** Present if the format is a guess, which a response that does not begin with such a JSON object disproves. */
+  readonly fitsFrame?: (frame: unknown) => boolean;
 }
 
 /** A layer that sees a call, and adds evidence to it in its own name. */

@@ -3,7 +3,7 @@ import { SocketClock } from '../meter/socket-clock.ts';
 import type { SetUp } from '../meter/stream-meter.ts';
 import { between, now } from '../support/clock.ts';
 import { framerFor } from '../wire/framing/framer-for.ts';
-import { parseFrame, type Framer, type FrameSink } from '../wire/framing/frames.ts';
+import { openingOf, parseFrame, type Framer, type FrameSink } from '../wire/framing/frames.ts';
 import { readProviderHeaders, type HeaderReader } from '../wire/headers.ts';
 import type { Call, Refusal, Witness } from './call.ts';
 import { INVALID_RESPONSE } from './ending.ts';
@@ -112,7 +112,7 @@ export class SocketWitness implements Witness, FrameSink {
     else (this.frameArrivals ??= new FrameArrivals(this.contentType)).add(bytes, arrival, isSettled);
   }
 
-  /** The body cannot be decompressed, or not any further. */
+  /** The body cannot be decompressed, or not any further, or is in another format than its request's. */
   unreadable(): void {
     this.hasLostFrames = true;
     this.isFollowing = this.call?.reader === this;
@@ -215,6 +215,7 @@ export class SocketWitness implements Witness, FrameSink {
     const chunk = parseFrame(payload);
     // What is left of a frame that was cut off is no chunk.
     if (this.stop || (chunk === undefined && this.isEnding)) return;
+    if (!this.hasObject && this.call!.request.fitsFrame?.(chunk) === false) this.unreadable();
     this.hasObject ||= typeof chunk === 'object' && chunk !== null;
     this.call!.arrived(this, chunk, this.arrival!);
   }
@@ -229,7 +230,14 @@ export class SocketWitness implements Witness, FrameSink {
 
   private feed(bytes: Buffer, arrival: Arrival): void {
     this.arrival = arrival;
-    (this.framer ??= framerFor(this.contentType, this.call!.request.streamed, bytes, this)).feed(bytes);
+    (this.framer ??= this.framerOpenedBy(bytes)).feed(bytes);
+  }
+
+  private framerOpenedBy(bytes: Buffer): Framer {
+    const { streamed, fitsFrame } = this.call!.request;
+    // Plain text has no frames, and would pass for a silence.
+    if (fitsFrame && (openingOf(bytes) ?? '{') !== '{') this.unreadable();
+    return framerFor(this.contentType, streamed, bytes, this);
   }
 
   private stopAtEnd(): Stop {

@@ -19,6 +19,8 @@ interface Recognised {
   /** Without a body this is a guess, unless the path or a header says it. */
   readonly streamed: boolean;
   readonly wire: Wire;
+  /** Present while the response may yet turn out to be in a format of the app's own. */
+  readonly fitsFrame: Route['fitsFrame'];
 }
 
 export interface Endpoint {
@@ -68,6 +70,7 @@ function recogniseAs(route: Route, request: HttpRequest): Recognised | undefined
     model,
     streamed: route.isStreamed?.(request) ?? asksForStream(request),
     wire: route.wire,
+    fitsFrame: route.fitsFrame && route.isCertain(request, model) ? undefined : route.fitsFrame,
   };
 }
 

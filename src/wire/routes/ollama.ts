@@ -31,11 +31,15 @@ function hasChat({ messages }: Fields): boolean {
 /** A request with no input only loads or unloads a model. */
 const hasPrompt = ({ prompt }: Fields): boolean => typeof prompt === 'string' && prompt !== '';
 
+function fitsFrame(frame: unknown): boolean {
+  return hasAny(fields(frame), 'done', 'error');
+}
+
 const EMBEDDING = { operationName: 'embeddings', wire: ollamaEmbeddings, isStreamed: never } as const;
 
 export const OLLAMA_ROUTES: readonly Route[] = [
-  { ...route('chat', hasChat), operationName: 'chat', wire: ollama },
-  { ...route('generate', hasPrompt), operationName: 'text_completion', wire: ollama },
+  { ...route('chat', hasChat), operationName: 'chat', wire: ollama, fitsFrame },
+  { ...route('generate', hasPrompt), operationName: 'text_completion', wire: ollama, fitsFrame },
   { ...route('embed', (body) => hasAny(body, 'input')), ...EMBEDDING },
   { ...route('embeddings', hasPrompt), ...EMBEDDING },
 ];

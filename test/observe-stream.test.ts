@@ -210,3 +210,23 @@ test('frames of which the source passed nothing on are no chunks', async () => {
     [0, 5],
   ]);
 });
+
+test('where a source makes several calls, each counts its own frames', async () => {
+  const several = await runApp(async ({ load, connect, read }) => {
+    const { observeStream } = await load('streamscope');
+    const { stream, whole, textOf } = await connect('http');
+    async function* texts() {
+      let isChecked = false;
+      for await (const frame of await stream('answer')) {
+        if (!textOf(frame)) continue;
+        yield textOf(frame);
+        if (!isChecked) await whole('check');
+        isChecked = true;
+      }
+      await read(stream('title'));
+    }
+    await read(observeStream(texts(), { model: 'answer' }));
+  });
+  const spans = [...several.callsTo('answer'), ...several.callsTo('title'), ...several.operations];
+  expect(spans.map(({ attributes }) => attributes['gen_ai.stream.chunk_count'])).toEqual([8, 8, 5]);
+});

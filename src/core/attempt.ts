@@ -86,13 +86,13 @@ export class Attempt implements Witness, Watcher {
     return !this.ending && this.drainedAt === undefined;
   }
 
-  /** False if all that the adapter is seen to give is one result. */
-  get yieldsChunks(): boolean {
-    return this.plan.request.streamed && !this.isHidden;
-  }
-
   get isFallback(): boolean {
     return this.afterFailureOf !== undefined && this.afterFailureOf.plan.alias !== this.plan.alias;
+  }
+
+  /** Whether the adapter's chunks are seen, and are all of this call. Among several calls, nothing tells whose one is. */
+  isRelayOf(call: Call): boolean {
+    return this.plan.request.streamed && !this.isHidden && call === this.firstCall;
   }
 
   /** A layer beneath the adapter sees a request. The first is the adapter's own call, and each further one is new. */

@@ -43,7 +43,7 @@ export interface CallRequest extends Source {
   readonly closingMeans?: () => Ending;
   /** True if a request at the socket says that it is not its client's first try. */
   readonly isResent?: boolean;
-  /** Present if the format is a guess, which a response that does not begin with such a JSON object disproves. */
+  /** Present if the format is a guess, which one frame that fits confirms. */
   readonly fitsFrame?: (frame: unknown) => boolean;
 }
 
@@ -271,7 +271,7 @@ export class Call extends Work {
   }
 
   received(by: Witness, chunk: unknown, at: number): void {
-    if (this.isRelayedBy(by) && this.relay!.yieldsChunks) return this.response.relayed(at);
+    if (this.isRelayedBy(by)) return this.response.relayed(at);
     if (!this.isReadBy(by)) return;
     this.response.add(chunk, at, this.socket?.nextArrival());
     if (this.isProvisional) this.attempt?.lookForEarlierCall();
@@ -303,7 +303,7 @@ export class Call extends Work {
     if (this.textAccount) this.served?.textEnded(this.textAccount);
     this.close(socket && by !== socket ? decide(stop, evidence, socket) : decideEnding(stop, evidence), at);
     this.requestSeen();
-    if (by === this.relay && this.relay.yieldsChunks) response.wasRelayed();
+    if (by === this.relay && this.relay.isRelayOf(this)) response.wasRelayed();
     response.close(at, socket?.setUp(this.startedAt, this.refusals.length > 0), socket);
     this.messages?.finish(response.reading.finishReasons);
     if (this.attempt) this.attempt.callEnded(this);
@@ -327,7 +327,7 @@ export class Call extends Work {
   }
 
   checkSilence(): void {
-    if (this.ending || this.isDelegated || !this.request.streamed || this.socket?.isUnsent) return;
+    if (this.ending || this.isDelegated || !this.request.streamed || this.socket?.hidesSilence) return;
     this.response.measureSilence(now(), this.socket);
     host.announce('silenceMeasured', this);
     if (this.response.takeStall(this.settings.stallAfterMs)) host.announce('streamStalled', this);

@@ -148,7 +148,7 @@ export class ResponseRecord {
     this.meter?.arrived(arrival, reading.isOutput, this.hasAnswerText, reading.outputChoice);
   }
 
-  /** The stream ends in an adapter's hands, whether or not that has passed anything on. */
+  /** All that an adapter has passed on, if anything, was of this stream. */
   wasRelayed(): void {
     this.meter?.wasRelayed();
   }

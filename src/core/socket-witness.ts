@@ -3,7 +3,7 @@ import { SocketClock } from '../meter/socket-clock.ts';
 import type { SetUp } from '../meter/stream-meter.ts';
 import { between, now } from '../support/clock.ts';
 import { framerFor } from '../wire/framing/framer-for.ts';
-import { openingOf, parseFrame, type Framer, type FrameSink } from '../wire/framing/frames.ts';
+import { parseFrame, type Framer, type FrameSink } from '../wire/framing/frames.ts';
 import { readProviderHeaders, type HeaderReader } from '../wire/headers.ts';
 import type { Call, Refusal, Witness } from './call.ts';
 import { INVALID_RESPONSE } from './ending.ts';
@@ -37,6 +37,7 @@ export class SocketWitness implements Witness, FrameSink {
   private isEnding = false;
   private hasObject = false;
   private hasLostFrames = false;
+  private hasFittingFrame = false;
 
   constructor() {
     keepBeating();
@@ -59,6 +60,11 @@ export class SocketWitness implements Witness, FrameSink {
     return this.loopDelayWhenSentMs === undefined && !this.hasHeaders;
   }
 
+  /** True while a lack of frames proves nothing. */
+  get hidesSilence(): boolean {
+    return this.isUnsent || this.seemsForeign;
+  }
+
   get hasHeaders(): boolean {
     return this.headersAt !== undefined;
   }
@@ -75,6 +81,11 @@ export class SocketWitness implements Witness, FrameSink {
 
   get closing(): Closing | undefined {
     return this.frameArrivals?.closing();
+  }
+
+  /** True if the request's format was a guess, and what has come of the body is not in it. */
+  private get seemsForeign(): boolean {
+    return this.call?.request.fitsFrame !== undefined && this.framer !== undefined && !this.hasFittingFrame;
   }
 
   joined(call: Call): void {
@@ -112,7 +123,7 @@ export class SocketWitness implements Witness, FrameSink {
     else (this.frameArrivals ??= new FrameArrivals(this.contentType)).add(bytes, arrival, isSettled);
   }
 
-  /** The body cannot be decompressed, or not any further, or is in another format than its request's. */
+  /** The body cannot be decompressed, or not any further. */
   unreadable(): void {
     this.hasLostFrames = true;
     this.isFollowing = this.call?.reader === this;
@@ -148,6 +159,7 @@ export class SocketWitness implements Witness, FrameSink {
   /** With `awaitsResend`, the client may try again, and whoever follows that concludes the call. */
   stopped(stop: Stop, at: number, awaitsResend: boolean = false): void {
     if (this.stop) return;
+    if (this.seemsForeign) this.call!.hidden(this);
     this.stop = stop;
     this.stoppedAt = at;
     this.stoppedHeardAt = this.clock.heardAt(at);
@@ -215,7 +227,7 @@ export class SocketWitness implements Witness, FrameSink {
     const chunk = parseFrame(payload);
     // What is left of a frame that was cut off is no chunk.
     if (this.stop || (chunk === undefined && this.isEnding)) return;
-    if (!this.hasObject && this.call!.request.fitsFrame?.(chunk) === false) this.unreadable();
+    this.hasFittingFrame ||= this.call!.request.fitsFrame?.(chunk) ?? true;
     this.hasObject ||= typeof chunk === 'object' && chunk !== null;
     this.call!.arrived(this, chunk, this.arrival!);
   }
@@ -230,18 +242,11 @@ export class SocketWitness implements Witness, FrameSink {
 
   private feed(bytes: Buffer, arrival: Arrival): void {
     this.arrival = arrival;
-    (this.framer ??= this.framerOpenedBy(bytes)).feed(bytes);
-  }
-
-  private framerOpenedBy(bytes: Buffer): Framer {
-    const { streamed, fitsFrame } = this.call!.request;
-    // Plain text has no frames, and would pass for a silence.
-    if (fitsFrame && (openingOf(bytes) ?? '{') !== '{') this.unreadable();
-    return framerFor(this.contentType, streamed, bytes, this);
+    (this.framer ??= framerFor(this.contentType, this.call!.request.streamed, bytes, this)).feed(bytes);
   }
 
   private stopAtEnd(): Stop {
-    if (this.hasLostFrames) return COMPLETED;
+    if (this.hasLostFrames || this.seemsForeign) return COMPLETED;
     if (this.call?.request.streamed) return DRAINED;
     return stopOfWholeBody(this.hasObject);
   }

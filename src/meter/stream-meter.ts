@@ -121,7 +121,7 @@ export class StreamMeter {
       ttftMs: between(startedAt, this.firstOutputAt),
       firstTextMs: between(startedAt, this.firstTextAt),
       durationMs: between(startedAt, this.lastChunkAt),
-      chunkCount: this.isRelayed || pulls.chunkCount > 0 ? pulls.chunkCount : this.chunkCount,
+      chunkCount: this.isRelayed ? pulls.chunkCount : this.chunkCount,
       p50Ms: percentiles?.p50,
       p99Ms: percentiles?.p99,
       providerWaitMs: roundToMicrosecond(pulls.waitMs),

@@ -1,6 +1,7 @@
 // Core → span attributes. An unknown figure sets none.
 import { SpanStatusCode, type Attributes, type AttributeValue, type HrTime, type Span } from '@opentelemetry/api';
 import { releaseErrorMessage } from '../capture/content.ts';
+import type { Ending } from '../core/ending.ts';
 import type { Failure } from '../core/failure.ts';
 import type { Scope } from '../core/scope.ts';
 import type { AttemptView, CallView, ConsumedView, Ended, WorkView } from '../core/views.ts';
@@ -97,8 +98,7 @@ export function setResponse(span: Span, { response, ending }: Ended<ConsumedView
   setUsage(span, usage);
   if (figures || preview) set(span, ATTR.preview, preview);
   if (!figures) return;
-  span.setAttribute(ATTR.termination, ending.termination);
-  span.setAttribute(ATTR.endReason, ending.reason);
+  setStreamEnding(span, ending);
   set(span, ATTR.ttftMs, figures.ttftMs);
   set(span, ATTR.firstTextMs, figures.firstTextMs);
   set(span, ATTR.streamDurationMs, figures.durationMs);
@@ -112,6 +112,11 @@ export function setResponse(span: Span, { response, ending }: Ended<ConsumedView
   span.setAttribute(ATTR.localDelayMs, figures.localDelayMs);
   span.setAttribute(ATTR.bottleneck, figures.bottleneck);
   span.setAttribute(ATTR.charCount, response.charCount);
+}
+
+export function setStreamEnding(span: Span, { termination, reason }: Ending): void {
+  span.setAttribute(ATTR.termination, termination);
+  span.setAttribute(ATTR.endReason, reason);
 }
 
 export function setPace(span: Span, { response: { tokensPerSecond } }: CallView): void {

@@ -11,6 +11,7 @@ import {
   setCall,
   setPace,
   setResponse,
+  setStreamEnding,
   spanTime,
 } from './attributes.ts';
 import { fallbackCause } from './causes.ts';
@@ -86,6 +87,8 @@ function endOperationSpan(operation: Ended<OperationView>): void {
   if (!span?.isRecording()) return;
   span.setAttributes({ [ATTR.conversationId]: operation.plan.conversationId });
   setResponse(span, operation, totals.usage);
+  // A stream whose chunks were hidden has no figures, but its ending is known.
+  if (operation.plan.source.streamed) setStreamEnding(span, operation.ending);
   if (attempt) setPace(span, attempt.lastCall);
   addBlocksEvent(span, operation);
   // Added last, because an SDK at its event limit drops the earliest.

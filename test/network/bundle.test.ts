@@ -105,6 +105,13 @@ describe.each([
     });
   });
 
+  test("a streamed object's operation has its ending", () => {
+    expect(run.operations.find(({ name }) => name === 'gen_ai.streamObject').attributes).toMatchObject({
+      'gen_ai.stream.termination': 'complete',
+      'gen_ai.stream.end_reason': 'finished',
+    });
+  });
+
   test('calls to one model at once have an operation each', () => {
     expect(outcomes(run, 'together')).toEqual([...WHOLE, ...WHOLE, ...WHOLE]);
     expect(new Set(run.callsTo('together').map(({ parentId }) => parentId)).size).toBe(3);

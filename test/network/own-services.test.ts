@@ -1,4 +1,5 @@
 // Ollama's paths are also what apps name their own services, which answer in formats of their own.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, test } from 'vitest';
 import { runApp } from '../support/run-app.ts';
 import { outcomes, runUnnoticed } from './support.ts';
@@ -9,12 +10,15 @@ const OWN = {
   events: ['text/event-stream', 'data: {"token":"Hi"}\n\n'],
   relayed: ['text/event-stream', 'data: {"model":"m","choices":[{"delta":{"content":"Hi"}}]}\n\n'],
   text: ['text/plain', 'Hi there'],
-  object: ['application/json', '{"reply":"Hi"}'],
+  object: ['application/json', '{"reply":"Hi","error":false}'],
+  'own-done': ['application/x-ndjson', '{"token":"Hi","done":false}\n{"done":true}\n'],
   lines: ['application/x-ndjson', '\n{"token":"Hi"}\n{"token":"there"}\n'],
 };
 const OLLAMA = {
   cut: ['application/x-ndjson', LINE],
   'cut-untyped': ['text/plain', LINE],
+  'cut-with-mark': ['application/x-ndjson', `\uFEFF${LINE}`],
+  'cut-events': ['text/event-stream', `data: {"status":"loading"}\n\ndata: ${LINE}\n`],
   failed: ['application/x-ndjson', '{"error":"out of memory"}\n'],
   'login-page': ['text/html', '<html>'],
 };
@@ -52,6 +56,8 @@ test.each(Object.keys(OWN))('an answer of %s is no failure, and has no stream fi
 test.each([
   ['cut', 'truncated'],
   ['cut-untyped', 'truncated'],
+  ['cut-with-mark', 'truncated'],
+  ['cut-events', 'truncated'],
   ['failed', 'provider_error'],
   ['login-page', 'truncated'],
 ])("Ollama's %s answer ends as %s", (model, reason) => {
@@ -73,4 +79,21 @@ test('an observed stream of such a service finishes, and its operation has the f
   expect(observed.operations).toMatchObject([
     { attributes: { 'gen_ai.stream.end_reason': 'finished', 'gen_ai.stream.response_char_count': 8 } },
   ]);
+});
+
+test('plain text that goes on for longer than the stall limit is no stall', async () => {
+  const slow = await runApp(
+    async ({ url }) => {
+      const body = JSON.stringify({ model: 'm', prompt: 'q' });
+      await (await fetch(`${url}/api/generate`, { method: 'POST', body })).text();
+    },
+    {
+      async answer(_request, response) {
+        for (const text of ['\n', ...Array(35).fill('Hi ')]) await sleep(100, response.write(text));
+        return response.end();
+      },
+      env: { STREAMSCOPE_STALL_AFTER_MS: '2000' },
+    },
+  );
+  expect(slow.spans).toMatchObject([{ name: 'text_completion m', failed: false }]);
 });

@@ -32,7 +32,8 @@ function hasChat({ messages }: Fields): boolean {
 const hasPrompt = ({ prompt }: Fields): boolean => typeof prompt === 'string' && prompt !== '';
 
 function fitsFrame(frame: unknown): boolean {
-  return hasAny(fields(frame), 'done', 'error');
+  const line = fields(frame);
+  return Boolean(line.error) || (hasAny(line, 'done') && hasAny(line, 'message', 'response'));
 }
 
 const EMBEDDING = { operationName: 'embeddings', wire: ollamaEmbeddings, isStreamed: never } as const;

@@ -26,7 +26,7 @@ export interface Route {
   fits(body: Fields, model: string | undefined, request: HttpRequest): boolean;
   /** Whether the path, the headers and the host leave no doubt without a body. */
   isCertain(request: HttpRequest, model: string | undefined): boolean;
-  /** For a path that apps use for services of their own too: whether a response's first frame is in this format. */
+  /** For a path that apps use for services of their own too: whether a frame is in this format. */
   fitsFrame?(frame: unknown): boolean;
   /** By default, the one in the path, or else the body's `model`. */
   model?(request: HttpRequest, inPath: string | undefined): unknown;
